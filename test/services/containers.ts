@@ -7,7 +7,7 @@ import { LOOPBACK, STARTUP_TIMEOUT_MS } from './local-server.js'
 
 // The same images as in docker-compose.yml.
 const POSTGRES_IMAGE = 'postgres:18'
-const ELASTICSEARCH_IMAGE = 'docker.elastic.co/elasticsearch/elasticsearch:9.1.5'
+const ELASTICSEARCH_IMAGE = 'docker.elastic.co/elasticsearch/elasticsearch:9.4.3'
 
 /** A server that can be reached and, if this process started it, removed. */
 export interface Server {
