@@ -1,0 +1,36 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  check:
+    name: Node ${{ matrix.node }}, Elasticsearch from ${{ matrix.services }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { node: "20.19", services: testcontainers }
+          - { node: "24", services: compose }
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: ${{ matrix.node }}
+          cache: npm
+      - name: Start docker-compose.yml
+        if: matrix.services == 'compose'
+        run: |
+          docker compose up --wait
+          echo "CELLSTORE_TEST_DATABASE_URL=postgres://cellstore:cellstore@127.0.0.1:5432/cellstore" >> "$GITHUB_ENV"
+          echo "CELLSTORE_TEST_ELASTICSEARCH_URL=http://127.0.0.1:9200" >> "$GITHUB_ENV"
+      - run: .ci/run
