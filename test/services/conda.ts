@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
-import { chmod, mkdir, rm, writeFile } from 'node:fs/promises'
+import { chmod, mkdir, open, rm, writeFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import lockfile from 'proper-lockfile'
+import { waitForLock } from 'fs-native-extensions'
 
 export const run = promisify(execFile)
 export const isRoot: boolean = process.getuid?.() === 0
@@ -12,14 +12,18 @@ export const isRoot: boolean = process.getuid?.() === 0
 /** A server cannot start because a program is absent, as opposed to present and failing. */
 export class NotInstalledError extends Error {}
 
-/**
- * The folder holding conda-forge's `name` at `version`, installed on first use and kept between runs.
- * `finish` completes a new installation before any run can use it.
- */
+interface InstallOptions {
+  /** Further packages to install, as `name=version`. */
+  companions?: string[]
+  /** Completes a new installation before any run can use it. */
+  finish?(prefix: string): Promise<unknown>
+}
+
+/** The folder holding conda-forge's `name` at `version`, installed on first use and kept between runs. */
 export async function condaEnvironment(
   name: string,
   version: string,
-  finish?: (prefix: string) => Promise<unknown>,
+  { companions = [], finish }: InstallOptions = {},
 ): Promise<string> {
   if (!/^\d+(\.\d+)*$/.test(version))
     throw new Error(`"${version}" is not a version of ${name}. Use one like 18 or 2.19.`)
@@ -33,23 +37,21 @@ export async function condaEnvironment(
   })
   await mkdir(cache, { recursive: true })
   await chmod(cache, isRoot ? 0o755 : 0o700)
-  const release = await lockfile.lock(cache, {
-    lockfilePath: join(cache, 'install.lock'),
-    stale: 30_000,
-    retries: { retries: 1200, factor: 1, minTimeout: 500 },
-  })
+  const lock = await open(join(cache, 'install.lock'), 'a', 0o600)
   try {
+    await waitForLock(lock.fd)
     if (existsSync(marker)) return prefix
     console.error(`Installing ${name} ${version} from conda-forge into ${prefix} (first run only)`)
     await rm(prefix, { recursive: true, force: true })
     const channel = ['--override-channels', '--channel', 'conda-forge']
-    await run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, `${name}=${version}`])
+    const packages = [`${name}=${version}`, ...companions]
+    await run('micromamba', ['create', '--yes', '--quiet', '--prefix', prefix, ...channel, ...packages])
     await finish?.(prefix)
     await run('chmod', ['-R', 'a+rX,go-w', prefix])
     await writeFile(marker, '')
     return prefix
   } finally {
-    await release()
+    await lock.close()
   }
 }
 

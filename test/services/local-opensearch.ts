@@ -27,10 +27,12 @@ export interface OpenSearchOptions {
 export async function startLocalOpenSearch(options: OpenSearchOptions = {}): Promise<LocalServer> {
   const { heapMegabytes = 1024 } = options
   const version = options.version || process.env.CELLSTORE_TEST_OPENSEARCH_VERSION || DEFAULT_VERSION
-  // The package leaves out the empty plugins folder, without which the server will not start.
-  const prefix = await condaEnvironment('opensearch', version, (installed) =>
-    mkdir(join(installed, HOME, 'plugins'), { recursive: true }),
-  )
+  const prefix = await condaEnvironment('opensearch', version, {
+    // OpenSearch 2 needs the Security Manager, which the newest Java has dropped.
+    companions: Number.parseInt(version, 10) < 3 ? ['openjdk=21'] : [],
+    // The package leaves out the empty plugins folder, without which the server will not start.
+    finish: (installed) => mkdir(join(installed, HOME, 'plugins'), { recursive: true }),
+  })
   const clusterName = `cellstore-${randomUUID()}`
   return startLocalServer({
     name: 'OpenSearch',
