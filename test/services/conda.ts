@@ -1,10 +1,9 @@
 import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
-import { chmod, mkdir, open, rm, writeFile } from 'node:fs/promises'
+import { chmod, mkdir, rm, writeFile } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { promisify } from 'node:util'
-import { waitForLock } from 'fs-native-extensions'
 
 export const run = promisify(execFile)
 export const isRoot: boolean = process.getuid?.() === 0
@@ -37,9 +36,14 @@ export async function condaEnvironment(
   })
   await mkdir(cache, { recursive: true })
   await chmod(cache, isRoot ? 0o755 : 0o700)
-  const lock = await open(join(cache, 'install.lock'), 'a', 0o600)
+  // Loaded only to install, because loading it adds signal handlers.
+  const { lock } = await import('proper-lockfile')
+  const release = await lock(cache, {
+    lockfilePath: join(cache, 'install.lock'),
+    stale: 30_000,
+    retries: { retries: 1200, factor: 1, minTimeout: 500 },
+  })
   try {
-    await waitForLock(lock.fd)
     if (existsSync(marker)) return prefix
     console.error(`Installing ${name} ${version} from conda-forge into ${prefix} (first run only)`)
     await rm(prefix, { recursive: true, force: true })
@@ -51,7 +55,7 @@ export async function condaEnvironment(
     await writeFile(marker, '')
     return prefix
   } finally {
-    await lock.close()
+    await release()
   }
 }
 
