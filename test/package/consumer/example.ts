@@ -63,7 +63,7 @@ async function main(options: Parameters<typeof connect>[0]): Promise<void> {
     await store.updateSearchIndex('orders', 'recent', { timeToLive: days(3) })
     await store.runJob('table-ttl')
   } finally {
-    await store.deleteTable('orders')
+    await store.deleteTable('orders', { cascade: true })
     await store.close()
   }
 }
