@@ -99,6 +99,6 @@ export function compareKeys(a: readonly Value[], b: readonly Value[]): number {
 }
 
 /** Spells out a key's shape, such as `shop string, id integer auto`. Equal shapes give equal text. */
-export function describeKey(columns: readonly KeyColumn[]): string {
+export function describeKey(columns: readonly (SortColumn & Pick<KeyColumn, 'autoIncrement'>)[]): string {
   return columns.map(({ name, type, autoIncrement }) => `${name} ${type}${autoIncrement ? ' auto' : ''}`).join(', ')
 }

@@ -53,6 +53,8 @@ export interface StoredRow {
   readonly revision: string
   readonly version: number
   readonly columns: readonly StoredColumn[]
+  /** About how many bytes the head holds, by which readers bound their memory. */
+  readonly bytes: number
 }
 
 /** What to fetch from beside the head. `undefined` for a list of columns means all of them. */
@@ -73,9 +75,18 @@ export interface VersionSelection extends VersionRange {
   readonly limit: number
 }
 
+/** Columns by name order: those from `from` up to but not including `to`, then a page of those. */
+export interface ColumnRange {
+  readonly from?: string | undefined
+  readonly to?: string | undefined
+  readonly offset?: number | undefined
+  readonly limit?: number | undefined
+}
+
 export interface ReadQuery {
   /** The attribute columns to return. Default: all. */
   readonly columns?: readonly string[] | undefined
+  readonly columnRange?: ColumnRange | undefined
   /** Default: the newest version. */
   readonly versions?: VersionSelection | undefined
   /** Sees the whole row as it is now, whatever `columns` and `versions` leave out. */
@@ -97,6 +108,19 @@ export function loadFor({ columns, versions, filter }: ReadQuery, maxVersions: n
   const { from, to, limit } = searched.length === 0 && versions ? versions : ALL_VERSIONS
   const withHistory = selectsOlder ? columns && [...columns, ...searched] : searched
   return { large, history: { columns: withHistory, retained: maxVersions, from, to, limit, values: true } }
+}
+
+/** About how many bytes `load` would fetch from beside this head. Zero if the head alone is enough. */
+export function bytesBeside({ columns, bytes }: StoredRow, { large, history }: Load): number {
+  let total = 0
+  for (const { column, notes } of columns) {
+    if (!notes) continue
+    if (notes.largeBytes && (!large || large.includes(column))) total += notes.largeBytes
+    if (notes.older && history && (!history.columns || history.columns.includes(column))) {
+      total += Math.min(notes.older, history.limit) * (notes.largeBytes ?? bytes / columns.length)
+    }
+  }
+  return total
 }
 
 /** Answers `query` from a row fetched with {@link loadFor}; `undefined` if the row has expired or fails the filter. */
@@ -121,7 +145,15 @@ export function readRow(stored: StoredRow, query: ReadQuery, table: TableSchema,
       if (older.version < to) cells.push({ column, version: older.version, value: older.value as Value })
     }
   }
-  return { key, revision, version, cells }
+  return { key, revision, version, cells: query.columnRange ? withinColumnRange(cells, query.columnRange) : cells }
+}
+
+export function withinColumnRange(cells: readonly Cell[], { from = '', to, offset = 0, limit }: ColumnRange): Cell[] {
+  const names = [...new Set(cells.map(({ column }) => column))].filter(
+    (name) => name >= from && (to === undefined || name < to),
+  )
+  const page = new Set(names.sort().slice(offset, limit === undefined ? undefined : offset + limit))
+  return cells.filter(({ column }) => page.has(column))
 }
 
 function readableValues(stored: StoredRow, keyColumns: readonly KeyColumn[], name: string, cutoff: number): Value[] {

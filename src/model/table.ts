@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { SearchIndexSchema, SecondaryIndexSchema, StreamSchema, TableSchema } from './schema.js'
 
 /** An index's `id` tells it from an earlier index of the same name. It is never reused within a table. */
@@ -28,10 +29,42 @@ export interface Table extends TableSchema {
   readonly secondaryIndexes: readonly StoredSecondaryIndex[]
   readonly searchIndexes: readonly StoredSearchIndex[]
   readonly stream?: StoredStream | undefined
+  /** The highest id that any of its indexes or streams has had. */
+  readonly lastPartId: number
   /** While set, only restores may write; the text says why. */
   readonly readOnly?: string | undefined
   /** The definition that `sync` last applied, if any. */
   readonly applied?: TableSchema | undefined
   /** Notes that other faces keep with the table, such as Tablestore's reserved throughput. The rules ignore them. */
   readonly annotations: Readonly<Record<string, unknown>>
+}
+
+/** A change to a table: the schema that it should have, and optionally what else its entry holds. */
+export type TableTarget = TableSchema & Partial<Pick<Table, 'readOnly' | 'applied' | 'annotations'>>
+
+/** The entry that `table` has once changed to `target`. Parts that stay keep their ids; the rest get new ones. */
+export function nextEntry<Entry extends Omit<Table, 'id'>>(table: Entry, target: TableTarget, now: number): Entry {
+  let { lastPartId } = table
+  const secondaryIndexes = target.secondaryIndexes.map((index): StoredSecondaryIndex => {
+    const kept = table.secondaryIndexes.find(
+      ({ name, key }) => name === index.name && isDeepStrictEqual(key, index.key),
+    )
+    return kept ? { ...kept, ...index } : { ...index, id: ++lastPartId, ready: false }
+  })
+  const searchIndexes = target.searchIndexes.map(({ name, timeToLive, layout }): StoredSearchIndex => {
+    const kept = table.searchIndexes.find((index) => index.name === name)
+    return { name, timeToLive, layout, id: kept?.id ?? ++lastPartId, createdAt: kept?.createdAt ?? now }
+  })
+  const stream = target.stream && {
+    ...target.stream,
+    id: table.stream?.id ?? ++lastPartId,
+    enabledAt: table.stream?.enabledAt ?? now,
+  }
+  return { ...table, ...target, secondaryIndexes, searchIndexes, stream, lastPartId, revision: table.revision + 1 }
+}
+
+/** The entry of a new table. */
+export function firstEntry(target: TableTarget, now: number): Omit<Table, 'id'> {
+  const empty = { secondaryIndexes: [], searchIndexes: [], stream: undefined, lastPartId: 0 }
+  return nextEntry({ annotations: {}, ...target, ...empty, revision: 0, createdAt: now }, target, now)
 }

@@ -1,0 +1,185 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { isDeepStrictEqual } from 'node:util'
+import { quote } from '../../model/arguments.js'
+import { type CallOptions, MAX_TIMEOUT_MS } from '../../model/call.js'
+import { fail, hasCode } from '../../model/errors.js'
+import { describeKey, type Key } from '../../model/keys.js'
+import { checkSameKey } from '../../model/plan.js'
+import { expiryCutoff } from '../../model/retention.js'
+import { checkSchema } from '../../model/schema.js'
+import { firstEntry, nextEntry, type Table, type TableTarget } from '../../model/table.js'
+import { deleteTable, insertTable, updateTable } from '../../postgres/catalog/entries.js'
+import type { Session } from '../../postgres/database.js'
+import { isMissingStorage } from '../../postgres/errors.js'
+import { createStorage, dropStorage, raiseFence } from '../../postgres/rows/layout.js'
+import { buildSecondaryIndex, dropSecondaryIndex } from '../../postgres/rows/secondary-indexes.js'
+import { findSplitPoints, measureTable, type TableSize } from '../../postgres/rows/statistics.js'
+import { requestRescan } from '../../postgres/rows/sweep.js'
+import { runCall } from '../call.js'
+import type { EngineContext } from '../context.js'
+
+export type { TableSize }
+
+/** The longest that a change to a table holds writers back at a time, while it waits for a long transaction. */
+const FENCE_WAIT_MS = 200
+
+/** Creates, changes and deletes tables. Once a change returns, no write under the old entry can still commit (R1). */
+export class TableAdmin {
+  readonly #context: EngineContext
+
+  constructor(context: EngineContext) {
+    this.#context = context
+  }
+
+  async create(target: TableTarget, options?: CallOptions): Promise<Table> {
+    const { catalog } = this.#context
+    checkSchema(target)
+    const table = await this.#transact(options, async (session) => {
+      const created =
+        (await insertTable(session, firstEntry(target, await catalog.now(session)))) ??
+        fail('TABLE_EXISTS', `Table ${quote(target.name)} already exists.`, { table: target.name })
+      await createStorage(session, created)
+      return created
+    })
+    return this.buildIndexes(table, options)
+  }
+
+  /** Changes a table to what `edit` makes of its current entry. The result is checked as a whole (R9, R10). */
+  async alter(
+    name: string,
+    edit: (table: Table, session: Session) => TableTarget | Promise<TableTarget>,
+    options?: CallOptions,
+  ): Promise<Table> {
+    return this.buildIndexes(await this.#alter(name, edit, options), options)
+  }
+
+  /** Deletes a table and its rows. Its search indexes must be gone first, unless `cascade` takes them along. */
+  async delete(name: string, { cascade, ...options }: CallOptions & { cascade?: boolean } = {}): Promise<void> {
+    await this.fenced(name, options, async (session, table) => {
+      const indexes = table.searchIndexes.map((index) => index.name)
+      if (indexes.length > 0 && !cascade) {
+        fail(
+          'TABLE_HAS_INDEXES',
+          `Table ${quote(name)} has search indexes (${indexes.join(', ')}). Delete them first, or pass cascade.`,
+          {
+            table: name,
+            indexes,
+          },
+        )
+      }
+      await dropStorage(session, table)
+      await deleteTable(session, table)
+    })
+    this.#context.catalog.forget(name)
+  }
+
+  /** Runs `work` in a transaction during which no write to the table is in flight. Keep it short: writers wait. */
+  fenced<T>(
+    name: string,
+    options: CallOptions | undefined,
+    work: (session: Session, table: Table) => Promise<T>,
+  ): Promise<T> {
+    const { catalog } = this.#context
+    return this.#transact(options, async (session) => {
+      const seen = await catalog.load(name, session)
+      await raiseFence(session, seen, FENCE_WAIT_MS)
+      const table = await catalog.load(name, session)
+      return table.id === seen.id
+        ? work(session, table)
+        : fail('TRANSACTION_CONFLICT', 'The table was replaced meanwhile.')
+    })
+  }
+
+  /** The table, and how much it holds. Counting reads the whole table; an `estimate` reads a sample. */
+  describe(
+    name: string,
+    { estimate = false, ...options }: CallOptions & { estimate?: boolean } = {},
+  ): Promise<{ table: Table; size: TableSize }> {
+    const { catalog, database, timeoutMs } = this.#context
+    return runCall(options, timeoutMs, async () => {
+      const { table, now } = await catalog.current(name)
+      return { table, size: await measureTable(database, table, expiryCutoff(now, table.options.timeToLive), estimate) }
+    })
+  }
+
+  /** Keys that cut the table into stretches of about `bytes` each, for reading it in parallel. */
+  splitPoints(name: string, bytes: number, options?: CallOptions): Promise<Key[]> {
+    const { catalog, database, timeoutMs } = this.#context
+    return runCall(options, timeoutMs, async () => findSplitPoints(database, await catalog.load(name), bytes))
+  }
+
+  /**
+   * Builds the secondary indexes that are not ready, also those that a killed process left, and drops any that the
+   * rows do not fit. A build takes as long as the table is large, so it has no time limit unless the caller sets one.
+   */
+  async buildIndexes(table: Table, options?: CallOptions): Promise<Table> {
+    const { catalog, database } = this.#context
+    const index = table.secondaryIndexes.find(({ ready }) => !ready)
+    if (!index) return catalog.remember(table).table
+    const settle = (built: boolean): Promise<Table> =>
+      this.#alter(table.name, (current) => {
+        const kept = current.secondaryIndexes.filter(({ id }) => built || id !== index.id)
+        const secondaryIndexes = kept.map((other) => (other.id === index.id ? { ...other, ready: true } : other))
+        // Forgetting that it was applied makes the next sync try again, and not report it as drift.
+        const wasApplied = current.applied?.secondaryIndexes.filter(({ name }) => built || name !== index.name) ?? []
+        return {
+          ...current,
+          secondaryIndexes,
+          applied: current.applied && { ...current.applied, secondaryIndexes: wasApplied },
+        }
+      })
+    try {
+      await runCall(options, MAX_TIMEOUT_MS, () => buildSecondaryIndex(database, table, index))
+    } catch (error) {
+      if (hasCode(error, 'LIMIT_EXCEEDED')) await settle(false)
+      throw error
+    }
+    return this.buildIndexes(await settle(true), options)
+  }
+
+  #alter(
+    name: string,
+    edit: (table: Table, session: Session) => TableTarget | Promise<TableTarget>,
+    options?: CallOptions,
+  ): Promise<Table> {
+    return this.fenced(name, options, async (session, table) => {
+      const target = await edit(table, session)
+      checkSameKey(table, describeKey(checkSchema(target).key))
+      const next = nextEntry(table, target, await this.#context.catalog.now(session))
+      if (isDeepStrictEqual(asJson({ ...next, revision: table.revision }), asJson(table))) return table
+      await updateTable(session, next)
+      for (const index of table.secondaryIndexes) {
+        if (!next.secondaryIndexes.some(({ id }) => id === index.id)) await dropSecondaryIndex(session, table, index)
+      }
+      if (next.options.maxVersions < table.options.maxVersions) await requestRescan(session, table.id)
+      return asJson(next)
+    })
+  }
+
+  /** Runs a transaction, again and again while it meets locks, until the call's time is up. */
+  #transact<T>(options: CallOptions | undefined, work: (session: Session) => Promise<T>): Promise<T> {
+    const { database, timeoutMs } = this.#context
+    return runCall(options, timeoutMs, async (call) => {
+      for (let attempt = 0; ; attempt++) {
+        try {
+          return await database.transaction(async (session) => {
+            const result = await work(session)
+            if (call.settled) fail('ABORTED', 'The call has ended.')
+            call.beginCommit()
+            return result
+          })
+        } catch (error) {
+          const deletedMeanwhile = attempt === 0 && isMissingStorage(error)
+          if (call.settled || !(hasCode(error, 'TRANSACTION_CONFLICT') || deletedMeanwhile)) throw error
+          call.cancelCommit()
+          await sleep(FENCE_WAIT_MS * (1 + Math.random()))
+        }
+      }
+    })
+  }
+}
+
+/** As the catalog would give it back: without the properties that are `undefined`. */
+function asJson(table: Table): Table {
+  return JSON.parse(JSON.stringify(table))
+}

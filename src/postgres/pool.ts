@@ -1,0 +1,161 @@
+import pLimit, { type LimitFunction } from 'p-limit'
+import pg from 'pg'
+import { isRecord } from '../model/arguments.js'
+import { MAX_TIMEOUT_MS } from '../model/call.js'
+import { fail, hasCode } from '../model/errors.js'
+import {
+  type Database,
+  type Parameter,
+  quoteIdentifier,
+  type Session,
+  type Statement,
+  type TextRow,
+  toStatement,
+} from './database.js'
+import { hasSqlState, SQL_STATE, translateError } from './errors.js'
+import { runTransaction } from './transaction.js'
+
+export interface PoolSettings {
+  readonly schema: string
+  readonly prepare: boolean
+  /** How long to wait for a connection, or for a statement's answer. */
+  readonly patienceMs: number
+  readonly poolSize: number
+}
+
+const asText = (text: string): string => text
+const RAW_TEXT = { getTypeParser: (): typeof asText => asText }
+const ignore = (): void => {}
+
+/** One `pg` connection. */
+class ClientSession implements Session {
+  readonly schema: string
+  /** Set once the connection can no longer be trusted. */
+  lost: Error | undefined
+  readonly #client: pg.ClientBase
+  readonly #settings: PoolSettings
+
+  constructor(client: pg.ClientBase, schema: string, settings: PoolSettings) {
+    this.#client = client
+    this.schema = schema
+    this.#settings = settings
+  }
+
+  query(statement: Statement | string, values?: readonly Parameter[]): Promise<TextRow[]> {
+    const { text, name, commits = false, patienceMs } = toStatement(statement)
+    const config = {
+      text,
+      values,
+      name: this.#settings.prepare ? name : undefined,
+      rowMode: 'array',
+      types: RAW_TEXT,
+      query_timeout: Math.min(patienceMs ?? this.#settings.patienceMs, MAX_TIMEOUT_MS),
+    } as pg.QueryArrayConfig
+    return new Promise((resolve, reject) => {
+      if (this.lost) return reject(translateError(this.lost, false))
+      this.#client.query(config, (error, result) => {
+        // A script gives one result for each of its statements.
+        if (!error) return resolve(Array.isArray(result) ? result.flatMap(({ rows }) => rows) : result.rows)
+        const ours = translateError(error, commits)
+        if (
+          hasCode(ours, 'DATABASE_UNAVAILABLE', 'OUTCOME_UNKNOWN') &&
+          !ours.details.sqlState?.toString().startsWith('53')
+        ) {
+          this.lost = error
+        }
+        reject(ours)
+      })
+    })
+  }
+}
+
+/** Postgres through a `pg` pool: the caller's, or one made from a URL and closed with the store. */
+export class PooledDatabase implements Database {
+  readonly schema: string
+  readonly schemaName: string
+  readonly #pool: pg.Pool
+  readonly #ownsPool: boolean
+  readonly #settings: PoolSettings
+  readonly #transactions: LimitFunction
+
+  constructor(target: string | pg.Pool, settings: PoolSettings) {
+    this.schemaName = settings.schema
+    this.schema = quoteIdentifier(settings.schema)
+    this.#settings = settings
+    this.#ownsPool = typeof target === 'string'
+    this.#pool =
+      typeof target === 'string'
+        ? new pg.Pool({
+            connectionString: target,
+            max: settings.poolSize,
+            connectionTimeoutMillis: settings.patienceMs,
+            keepAlive: true,
+            fallback_application_name: 'cellstore',
+          })
+        : target
+    // The pool replaces a connection that fails while idle, but an unheard error event would end the process.
+    this.#pool.on('error', ignore)
+    this.#transactions = pLimit(Math.max(1, (this.#pool.options.max ?? settings.poolSize) - 2))
+  }
+
+  query(statement: Statement | string, parameters?: readonly Parameter[]): Promise<TextRow[]> {
+    return this.#withConnection((session) => session.query(statement, parameters))
+  }
+
+  transaction<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    return this.#transactions(() => this.#withConnection((session) => runTransaction(session, work)))
+  }
+
+  async executeSql(text: string, values?: unknown[]): Promise<{ rows: unknown[] }> {
+    return this.#pool.query({ text, values, query_timeout: this.#settings.patienceMs } as pg.QueryConfig)
+  }
+
+  join(transaction: unknown): Session {
+    const inner = isRecord(transaction) && isRecord(transaction.session) ? transaction.session.client : transaction
+    const refuse = (): never =>
+      fail(
+        'INVALID_ARGUMENT',
+        "That is not an open transaction. Pass the `pg` client on which you ran BEGIN, or the `tx` of Drizzle's db.transaction().",
+      )
+    if (!isRecord(inner) || typeof inner.query !== 'function' || 'totalCount' in inner) refuse()
+    const client = new ClientSession(inner as pg.ClientBase, this.schema, this.#settings)
+    let checked: Promise<unknown> | undefined
+    return {
+      schema: this.schema,
+      async query(statement, parameters) {
+        // Outside a transaction each statement would commit by itself, and only a savepoint says so.
+        checked ??= client.query('savepoint cellstore_join; release cellstore_join').catch((error) => {
+          throw hasSqlState(error, SQL_STATE.noTransaction) ? refuse() : error
+        })
+        await checked
+        // The connection is the caller's: we neither time it out nor commit on it.
+        return client.query({ ...toStatement(statement), commits: false, patienceMs: 0 }, parameters)
+      },
+    }
+  }
+
+  async close(): Promise<void> {
+    if (this.#ownsPool) await this.#pool.end()
+    else this.#pool.removeListener('error', ignore)
+  }
+
+  async #withConnection<T>(work: (session: Session) => Promise<T>): Promise<T> {
+    let client: pg.PoolClient
+    try {
+      client = await this.#pool.connect()
+    } catch (error) {
+      throw translateError(error, false)
+    }
+    const session = new ClientSession(client, this.schema, this.#settings)
+    const onError = (error: Error): void => {
+      session.lost = error
+    }
+    client.on('error', onError)
+    try {
+      return await work(session)
+    } finally {
+      client.removeListener('error', onError)
+      client.release(session.lost)
+    }
+  }
+}

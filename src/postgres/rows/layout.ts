@@ -1,0 +1,59 @@
+import type { Table } from '../../model/table.js'
+import { quoteLiteral, type Session } from '../database.js'
+import { SQL_TYPES, StorageNames } from './names.js'
+import { readFunction } from './read-function.js'
+import { lockFunction, writeFunction } from './write-function.js'
+
+/** The version of everything made here. A table's entry records it, so that a later release knows what to upgrade. */
+export const LAYOUT = 1
+
+export async function createStorage(session: Session, table: Table): Promise<void> {
+  const names = new StorageNames(session.schema, table)
+  const key = table.key.map(({ type }, at) => `k${at} ${SQL_TYPES[type]}${type === 'string' ? ' collate "C"' : ''}`)
+  // Fixed-width columns come first, which saves padding. The free space in each page keeps updates heap-only.
+  await session.query(`
+    create table ${names.heads} (
+      stamp bigint not null,
+      revision bigint not null,
+      version bigint not null,
+      oldest bigint not null,
+      sweep_slot integer not null,
+      depth integer not null,
+      width integer not null,
+      ${key.join(', ')},
+      data jsonb not null,
+      versions jsonb,
+      notes jsonb,
+      primary key (${names.keyColumns()})
+    ) with (fillfactor = 90);
+    create index ${names.local('sweep')} on ${names.heads} (sweep_slot);
+    create table ${names.cells} (
+      version bigint,
+      ${key.join(', ')},
+      name text collate "C",
+      value jsonb not null,
+      primary key (${names.keyColumns()}, name, version)
+    );
+    comment on table ${names.heads} is ${quoteLiteral(`cellstore table ${table.name}: newest cells`)};
+    comment on table ${names.cells} is ${quoteLiteral(`cellstore table ${table.name}: older versions and large values`)};
+    ${table.key.some((column) => column.autoIncrement) ? `create table ${names.counters} (last bigint not null, ${key[0]} primary key);` : ''}
+    ${readFunction(names)};
+    ${writeFunction(names)};
+    ${lockFunction(names)}`)
+}
+
+export async function dropStorage(session: Session, table: Table): Promise<void> {
+  const names = new StorageNames(session.schema, table)
+  await session.query(`
+    drop function ${['read', 'write', 'lock'].map((suffix) => names.qualified(suffix)).join(', ')};
+    drop table if exists ${names.heads}, ${names.cells}, ${names.counters}`)
+}
+
+/**
+ * Waits until no write to the table is in flight, and holds new ones back until the transaction ends.
+ * Fails with a lock timeout after `waitMs`, so that the writers queued behind it are not kept waiting long.
+ */
+export async function raiseFence(session: Session, table: Table, waitMs: number): Promise<void> {
+  const { fence } = new StorageNames(session.schema, table)
+  await session.query(`set local lock_timeout = ${waitMs}; select pg_advisory_xact_lock(${fence})`)
+}

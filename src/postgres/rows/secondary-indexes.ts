@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { quote } from '../../model/arguments.js'
+import { fail } from '../../model/errors.js'
+import { LIMITS } from '../../model/limits.js'
+import { indexOrder } from '../../model/schema.js'
+import type { StoredSecondaryIndex, Table } from '../../model/table.js'
+import { type Database, quoteLiteral, type Session, unhurried } from '../database.js'
+import { hasSqlState, SQL_STATE } from '../errors.js'
+import { StorageNames } from './names.js'
+import { membership, sortExpression } from './range-query.js'
+
+/** What a build fails with when another process started the same one at the same moment. */
+const RACED = [SQL_STATE.deadlock, SQL_STATE.uniqueViolation, SQL_STATE.duplicateTable]
+
+/**
+ * Builds a secondary index as a Postgres index on the heads, so it cannot differ from the table. Writes go on
+ * meanwhile. It waits for another process's build, and replaces one that was cut short.
+ */
+export async function buildSecondaryIndex(
+  database: Database,
+  table: Table,
+  index: StoredSecondaryIndex,
+): Promise<void> {
+  const names = new StorageNames(database.schema, table)
+  const order = indexOrder(table, index)
+  const conditions = membership(names, order)
+  await refuseLargeValues(database, names, index)
+  for (;;) {
+    const [[valid, busy] = []] = await database.query(
+      `select (select indisvalid from pg_index where indexrelid = to_regclass($1)),
+         exists(select from pg_stat_progress_create_index where relid = $2::regclass)`,
+      [names.qualified(suffixOf(index)), names.heads],
+    )
+    if (valid === 't') return
+    try {
+      if (busy === 't') await sleep(200)
+      else if (valid === 'f')
+        await database.query(unhurried(`drop index concurrently if exists ${names.qualified(suffixOf(index))}`))
+      else {
+        await database.query(
+          unhurried(`
+            create index concurrently ${names.local(suffixOf(index))} on ${names.heads}
+            (${order.map((column) => sortExpression(names, column)).join(', ')})
+            ${conditions.length > 0 ? `where ${conditions.join(' and ')}` : ''}`),
+        )
+        // Without statistics on the new expressions, the planner would only guess at them.
+        await database.query(unhurried(`analyze ${names.heads}`))
+      }
+    } catch (error) {
+      if (!hasSqlState(error, ...RACED)) throw error
+      await sleep(Math.random() * 500)
+    }
+  }
+}
+
+export async function dropSecondaryIndex(session: Session, table: Table, index: StoredSecondaryIndex): Promise<void> {
+  await session.query(`drop index if exists ${new StorageNames(session.schema, table).qualified(suffixOf(index))}`)
+}
+
+function suffixOf({ id }: StoredSecondaryIndex): string {
+  return `index${id}`
+}
+
+/** A value stored beside the head would silently be missing from the index. Writers already refuse new ones. */
+async function refuseLargeValues(
+  session: Session,
+  { heads }: StorageNames,
+  index: StoredSecondaryIndex,
+): Promise<void> {
+  const large = index.key.map(({ name }) => `notes->${quoteLiteral(name)} ? 'largeBytes'`).join(' or ')
+  if ((await session.query(unhurried(`select from ${heads} where ${large} limit 1`))).length === 0) return
+  fail(
+    'LIMIT_EXCEEDED',
+    `Index ${quote(index.name)} cannot be built: a row's value in it is over ${LIMITS.keyValueBytes} bytes.`,
+    {
+      index: index.name,
+    },
+  )
+}

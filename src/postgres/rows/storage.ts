@@ -1,0 +1,168 @@
+import type { ClockSample } from '../../model/clock.js'
+import { fail } from '../../model/errors.js'
+import {
+  describeKey,
+  type Key,
+  type KeyValue,
+  keyFromTexts,
+  keyId,
+  keyValueToText,
+  type SortColumn,
+} from '../../model/keys.js'
+import type { Range } from '../../model/range.js'
+import type { Load, StoredRow } from '../../model/rows.js'
+import type { Table } from '../../model/table.js'
+import { NOW_MS, type Parameter, type Session, type Statement, statementName, type TextRow } from '../database.js'
+import { decodeRow } from './format.js'
+import { fromText, StorageNames } from './names.js'
+import { rangeQuery } from './range-query.js'
+import { HEAD_COLUMNS } from './read-function.js'
+import { encodeBatch, type RowWrite, type WriteSettings } from './write-batch.js'
+
+/** What a statement saw. The rows mean something only if `revision` is still the table's. */
+export interface Snapshot<Rows> extends ClockSample {
+  readonly revision: number
+  readonly rows: Rows
+}
+
+export interface WriteOutcome extends ClockSample {
+  /** Unless `written`, nothing was: the table's entry has changed, the time was off, or partitions are locked. */
+  readonly status: 'written' | 'stale' | 'clock' | 'locked'
+  /** The ids of the rows that were not as expected, or that lie in a locked partition. */
+  readonly lost: ReadonlySet<string>
+}
+
+const NONE_LOST: ReadonlySet<string> = new Set()
+/** Past a lock wait, how long Postgres may take to say that the wait timed out. */
+const ANSWER_MS = 5000
+
+/** The statements that read and write one table's rows, compiled once. */
+export class RowStorage {
+  readonly table: Table
+  readonly names: StorageNames
+  /** The table's key, as `describeKey` spells it. */
+  readonly keyShape: string
+  readonly #readOne: Statement
+  readonly #read: Statement
+  readonly #write: Statement
+
+  constructor(schema: string, table: Table) {
+    const names = new StorageNames(schema, table)
+    const prepared = (text: string): Statement => ({ text, name: statementName(text) })
+    const key = table.key.map(({ type }, at) => fromText(type, `$${at + 1}`)).join(', ')
+    this.table = table
+    this.names = names
+    this.keyShape = describeKey(table.key)
+    this.#readOne = prepared(`
+      select t.revision, ${NOW_MS}, 1, ${HEAD_COLUMNS}
+      from ${schema}.tables t left join ${names.heads} h on (${names.keyColumns('h')}) = (${key}) where t.id = ${table.id}`)
+    this.#read = prepared(`select * from ${names.qualified('read')}($1, $2)`)
+    this.#write = { ...prepared(`select ${names.qualified('write')}($1, $2, $3, $4, $5, $6, $7)`), commits: true }
+  }
+
+  /** Reads rows by key, in the order given: their heads, and with `load` what is beside them. */
+  async read(session: Session, keys: readonly Key[], load?: Load): Promise<Snapshot<(StoredRow | undefined)[]>> {
+    const sentAt = Date.now()
+    const results = await (keys.length === 1 && !load
+      ? session.query(this.#readOne, (keys[0] as Key).map(keyValueToText))
+      : session.query(this.#read, [`[${keys.map(keyId).join(',')}]`, load ? JSON.stringify(load) : null]))
+    const rows = new Array<StoredRow | undefined>(keys.length).fill(undefined)
+    const snapshot = toSnapshot(results, sentAt, rows)
+    for (const fields of results) {
+      const at = Number(fields[2]) - 1
+      if (fields[3] !== null) rows[at] = decodeRow(keys[at] as Key, fields, 3)
+    }
+    return snapshot
+  }
+
+  /** Reads the heads of the first `limit` rows of a range, passing over those older than `cutoff`. */
+  async scan(
+    session: Session,
+    order: readonly SortColumn[],
+    range: Range,
+    cutoff: number,
+    limit: number,
+  ): Promise<Snapshot<StoredRow[]>> {
+    const { names, table } = this
+    const { text, parameters } = rangeQuery(names, order, range, cutoff, limit)
+    const sentAt = Date.now()
+    // One row on the outside of a join that has no condition leaves the page's order as it is.
+    const results = await session.query(
+      `select (select revision from ${names.schema}.tables where id = ${table.id}), (select ${NOW_MS}), page.*
+       from (select) one left join (${text}) page on true`,
+      parameters,
+    )
+    const rows: StoredRow[] = []
+    const snapshot = toSnapshot(results, sentAt, rows)
+    const headAt = 2 + table.key.length
+    for (const fields of results) {
+      if (fields[2] !== null)
+        rows.push(decodeRow(keyFromTexts(table.key, fields.slice(2, headAt) as string[]), fields, headAt))
+    }
+    return snapshot
+  }
+
+  /** Stores rows that are sorted by `byLockOrder`. */
+  async write(session: Session, rows: readonly RowWrite[], settings: WriteSettings): Promise<WriteOutcome> {
+    const parameters = encodeBatch(this.table, rows, settings)
+    const statement = settings.waitMs ? { ...this.#write, patienceMs: settings.waitMs + ANSWER_MS } : this.#write
+    const sentAt = Date.now()
+    const [[answer] = []] = await session.query(statement, parameters)
+    const [status, serverMs, lost] = JSON.parse(answer as string) as [WriteOutcome['status'], number, string[][]]
+    const ids = lost.length > 0 ? new Set(lost.map((texts) => JSON.stringify(texts))) : NONE_LOST
+    return { status, serverMs, sentAt, receivedAt: Date.now(), lost: ids }
+  }
+
+  /** Locks the rows with these key ids, present or not, in the order given, until the transaction ends. */
+  async lock(session: Session, ids: readonly string[], waitMs: number): Promise<void> {
+    const text = `select ${this.names.qualified('lock')}($1, $2)`
+    await session.query({ text, name: statementName(text), patienceMs: waitMs + ANSWER_MS }, [
+      `[${ids.join(',')}]`,
+      waitMs,
+    ])
+  }
+
+  /**
+   * Reserves `count` auto-increment values in each partition, and returns the first of each. The counters stay
+   * locked until the transaction ends, so that a partition's rows become visible in the order of their values.
+   */
+  async allocate(
+    session: Session,
+    wanted: readonly { partition: KeyValue; count: number }[],
+    waitMs: number,
+  ): Promise<bigint[]> {
+    const { counters, fence, key } = this.names
+    const partition = fromText((key[0] as SortColumn).type, 'e->>0')
+    const parameters: Parameter[] = [
+      JSON.stringify(wanted.map(({ partition, count }) => [keyValueToText(partition), count])),
+    ]
+    const patienceMs = waitMs + ANSWER_MS
+    const [[before] = []] = await session.query({
+      text: `select current_setting('lock_timeout'), set_config('lock_timeout', '${waitMs}', true), pg_advisory_xact_lock_shared(${fence})`,
+      patienceMs,
+    })
+    const results = await session.query(
+      {
+        text: `
+          with raised as (
+            insert into ${counters} as c (k0, last)
+            select ${partition}, (e->1)::bigint from jsonb_array_elements($1) e order by (e->>0) collate "C"
+            on conflict (k0) do update set last = c.last + excluded.last where c.last <= 9223372036854775807 - excluded.last
+            returning k0, last)
+          select raised.last - (e->1)::bigint + 1, set_config('lock_timeout', $2, true)
+          from jsonb_array_elements($1) with ordinality w(e, place) left join raised on raised.k0 = ${partition} order by place`,
+        patienceMs,
+      },
+      [...parameters, before as string],
+    )
+    return results.map(([first]) =>
+      first
+        ? BigInt(first)
+        : fail('LIMIT_EXCEEDED', "The partition's auto-increment values have reached the end of int64."),
+    )
+  }
+}
+
+function toSnapshot<Rows>([first]: readonly TextRow[], sentAt: number, rows: Rows): Snapshot<Rows> {
+  return { revision: Number(first?.[0] ?? -1), serverMs: Number(first?.[1]), sentAt, receivedAt: Date.now(), rows }
+}

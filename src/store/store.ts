@@ -1,0 +1,73 @@
+import type pg from 'pg'
+import type { Engine } from '../engine/engine.js'
+import { joinTransaction } from '../engine/rows/transactions.js'
+import { checkProperties } from '../model/arguments.js'
+import { CALL_OPTIONS, type CallOptions } from '../model/call.js'
+import { checkDefinition, type TableDefinition } from '../repository/definition.js'
+import { catalogMapper, definedMapper } from '../repository/mapper-source.js'
+import { Repository } from '../repository/repository.js'
+import { Scope } from '../repository/scope.js'
+import type { Shape, UntypedShape } from '../repository/shape.js'
+import { TableStore } from './table-store.js'
+
+/** The `tx` that Drizzle's `db.transaction()` gives, on its `pg` driver. */
+interface DrizzleTransaction {
+  rollback(): never
+}
+
+/** An open store. {@link connect} makes one. */
+export class Store extends TableStore {
+  readonly #close: () => Promise<void>
+  #closing: Promise<void> | undefined
+
+  /** @internal */
+  constructor(engine: Engine, close: () => Promise<void>) {
+    super(engine)
+    this.#close = close
+  }
+
+  override repository<S extends Shape>(table: TableDefinition<S>): Repository<S> {
+    return new Repository(this.engine, definedMapper(checkDefinition(table).mapper))
+  }
+
+  override table(name: string): Repository<UntypedShape> {
+    return new Repository(this.engine, catalogMapper(name))
+  }
+
+  /**
+   * Runs `work` in a transaction across rows and tables, and commits if it resolves. Rows that it writes or reads by
+   * key stay locked until then. To avoid a deadlock `work` may be run again, so keep other effects out of it.
+   *
+   * @example
+   * await store.transaction(async (tx) => {
+   *   const accounts = tx.repository(accountsTable)
+   *   await accounts.updateRow(from, { increment: { balance: -10 } }, { if: { balance: { gte: 10 } } })
+   *   await accounts.updateRow(to, { increment: { balance: 10 } })
+   * })
+   */
+  async transaction<T>(work: (tx: Scope) => Promise<T>, options: CallOptions = {}): Promise<T> {
+    checkProperties(options, CALL_OPTIONS, "the transaction's options")
+    return this.engine.rows.atomically((access) => work(new Scope(access)), options)
+  }
+
+  /**
+   * Reads and writes inside a transaction of your own, on the store's database, so that your tables and the store's
+   * commit or roll back together. Await every call before that transaction ends.
+   *
+   * @example
+   * await db.transaction(async (tx) => {
+   *   await tx.insert(invoices).values(invoice)
+   *   await store.within(tx).repository(orders).updateRow(key, { set: { status: 'billed' } })
+   * })
+   */
+  within(transaction: pg.ClientBase | DrizzleTransaction): Scope {
+    this.engine.activity.check()
+    return new Scope(joinTransaction(this.engine, this.engine.database.join(transaction)))
+  }
+
+  /** Refuses new calls, finishes those already accepted, stops background work and closes the store's connections. */
+  close(): Promise<void> {
+    this.#closing ??= this.#close()
+    return this.#closing
+  }
+}
