@@ -21,7 +21,7 @@ export function checkPages(pages: Record<string, string>): string[] {
     })
     const config = {
       extends: join(ROOT, 'tsconfig.test.json'),
-      include: [],
+      include: [join(ROOT, 'src/**/*.d.ts')],
       files: [join(ROOT, 'test/docs/prelude.d.ts'), ...files],
     }
     writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify(config))
