@@ -17,6 +17,8 @@ import {
 import { translateError } from './errors.js'
 import { runTransaction } from './transaction.js'
 
+/** Where PGlite mounts the folder. */
+const PGDATA = '/pglite/data'
 /** PGlite has no autovacuum, so it is vacuumed after this many commits. */
 const COMMITS_PER_VACUUM = 2000
 
@@ -129,8 +131,9 @@ async function openDurably(dataDir: string): Promise<PGlite> {
   // PGlite starts with fsync off (-F), and its file layer ignores fsync calls. Both are undone here.
   const startParams = [...PGlite.defaultStartParams.filter((flag) => flag !== '-F'), '-c', 'wal_sync_method=fsync']
   const postgres = await PGlite.create(dataDir, { startParams })
-  const { NODEFS } = postgres.Module.FS.filesystems as unknown as { NODEFS: { stream_ops: Record<string, unknown> } }
-  NODEFS.stream_ops.fsync = ({ nfd }: { nfd?: number }): number => {
+  const { node } = postgres.Module.FS.lookupPath(PGDATA, {})
+  const fileOperations = (node as unknown as { stream_ops: Record<string, unknown> }).stream_ops
+  fileOperations.fsync = ({ nfd }: { nfd?: number }): number => {
     if (nfd !== undefined) fsyncSync(nfd)
     return 0
   }

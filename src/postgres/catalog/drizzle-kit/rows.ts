@@ -1,6 +1,6 @@
-// drizzle-kit reads this file. Its migrations name the default schema, and `migrate` puts the store's own in its place.
+// drizzle-kit reads this folder. Its migrations name the default schema, and `migrate` puts the store's own in its place.
 import { pgSchema } from 'drizzle-orm/pg-core'
-import { rowCatalog } from './tables.js'
+import { rowCatalog } from '../tables.js'
 
 const schema = pgSchema('cellstore')
 
