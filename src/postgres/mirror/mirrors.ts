@@ -1,0 +1,196 @@
+import { and, eq, getTableColumns, inArray, type SQL, sql } from 'drizzle-orm'
+import { withCatalog } from '../catalog/orm.js'
+import { rowCatalog } from '../catalog/tables.js'
+import { NOW_MS, quoteLiteral, type Session, statementName } from '../database.js'
+import { type MirrorPhase, mirrorCatalog, type RecordedError } from './tables.js'
+
+const query = withCatalog((schema) => ({ ...mirrorCatalog(schema), tables: rowCatalog(schema).tables }))
+
+type Columns = ReturnType<typeof mirrorCatalog>['mirrors']
+
+/** One index in the engine, and how far it has come. */
+export type Mirror = Columns['$inferSelect'] & {
+  /** `null` once the table is deleted. */
+  readonly tableName: string | null
+  /** False if this catalog is a restored dump, so that the index belongs to the original. */
+  readonly atHome: boolean
+  /** Postgres's time when it was read. */
+  readonly readAt: number
+}
+
+export type NewMirror = Pick<Mirror, 'tableId' | 'indexId' | 'name' | 'layout' | 'cutoff' | 'trimmedOn'>
+
+const LIVE: MirrorPhase[] = ['planned', 'building', 'serving']
+const now = sql.raw(NOW_MS)
+
+export function isLive({ phase }: Pick<Mirror, 'phase'>): boolean {
+  return LIVE.includes(phase)
+}
+
+/** Object ids are not dumped, so these two differ in a restored dump and in a database made from a template. */
+function home({ schema }: Session): SQL {
+  const database = '(select oid from pg_database where datname = current_database())'
+  return sql.raw(`(${database} || ':' || ${quoteLiteral(`${schema}.mirrors`)}::regclass::oid)`)
+}
+
+/** The mirrors that have these properties, oldest first. */
+export function readMirrors(session: Session, only: { id?: number; tableId?: number } = {}): Promise<Mirror[]> {
+  return query(session, (orm, { mirrors, tables }) =>
+    orm
+      .select({
+        ...getTableColumns(mirrors),
+        tableName: sql<string | null>`${tables.name}`,
+        atHome: sql`${mirrors.home} = ${home(session)}`.mapWith(mirrors.copied),
+        readAt: sql`${now}`.mapWith(Number),
+      })
+      .from(mirrors)
+      .leftJoin(tables, eq(tables.id, mirrors.tableId))
+      .where(
+        and(
+          only.id === undefined ? undefined : eq(mirrors.id, only.id),
+          only.tableId === undefined ? undefined : eq(mirrors.tableId, only.tableId),
+        ),
+      )
+      .orderBy(mirrors.id),
+  )
+}
+
+export async function readMirror(session: Session, id: number): Promise<Mirror | undefined> {
+  return (await readMirrors(session, { id }))[0]
+}
+
+/** Lets one transaction at a time add mirrors or end them. */
+export async function lockMirrors(session: Session): Promise<void> {
+  await session.query('select pg_advisory_xact_lock(hashtextextended($1, 0))', [`mirrors ${session.schema}`])
+}
+
+export async function insertMirror(session: Session, mirror: NewMirror): Promise<void> {
+  await query(session, (orm, { mirrors }) =>
+    orm.insert(mirrors).values({ ...mirror, phase: 'planned', home: home(session) }),
+  )
+}
+
+/** Moves a mirror on, and says whether it was still in the phase that the caller saw. */
+export async function setPhase(session: Session, id: number, from: MirrorPhase, to: MirrorPhase): Promise<boolean> {
+  const moved = await query(session, (orm, { mirrors }) =>
+    orm
+      .update(mirrors)
+      .set({ phase: to, leasedUntil: 0, error: null })
+      .where(and(eq(mirrors.id, id), eq(mirrors.phase, from)))
+      .returning({ id: mirrors.id }),
+  )
+  return moved.length > 0
+}
+
+/** Makes writes feed the table's building and serving mirrors, and no others. Only behind the table's fence. */
+export async function updateMirrorIds(session: Session, tableId: number): Promise<void> {
+  await query(session, (orm, { mirrors, tables }) => {
+    const fed = orm
+      .select({ id: mirrors.id })
+      .from(mirrors)
+      .where(and(eq(mirrors.tableId, tableId), inArray(mirrors.phase, ['building', 'serving'])))
+    return orm
+      .update(tables)
+      .set({ mirrorIds: sql`array${fed}` })
+      .where(eq(tables.id, tableId))
+  })
+}
+
+/** Whether writes still add to the outbox for this mirror. */
+export async function isFed(session: Session, { id, tableId }: Mirror): Promise<boolean> {
+  const text = `select from ${session.schema}.tables where id = $1 and $2 = any(mirror_ids)`
+  return (await session.query(text, [tableId, id])).length > 0
+}
+
+export async function deleteMirror(session: Session, id: number): Promise<void> {
+  await query(session, (orm, { mirrors }) => orm.delete(mirrors).where(eq(mirrors.id, id)))
+}
+
+/** Takes the mirror's next number, and with it the lease; `undefined` while another worker has that. */
+export async function claimMirror(session: Session, id: number, leaseMs: number): Promise<number | undefined> {
+  const text = `
+    update ${session.schema}.mirrors set issued = issued + 1, leased_until = ${NOW_MS} + $2
+    where id = $1 and leased_until <= ${NOW_MS} returning issued`
+  const [[issued] = []] = await session.query({ text, name: statementName(text) }, [id, leaseMs])
+  return issued ? Number(issued) : undefined
+}
+
+/** Gives the lease back, unless it has passed to another worker. */
+export async function releaseMirror(session: Session, id: number, issued: number): Promise<void> {
+  await query(session, (orm, { mirrors }) =>
+    orm
+      .update(mirrors)
+      .set({ leasedUntil: 0 })
+      .where(and(eq(mirrors.id, id), eq(mirrors.issued, issued))),
+  )
+}
+
+export async function recordError(session: Session, id: number, error: RecordedError | null): Promise<void> {
+  await query(session, (orm, { mirrors }) => orm.update(mirrors).set({ error }).where(eq(mirrors.id, id)))
+}
+
+export async function recordHeartbeat(session: Session, id: number): Promise<void> {
+  await query(session, (orm, { mirrors }) => orm.update(mirrors).set({ heartbeatAt: now }).where(eq(mirrors.id, id)))
+}
+
+/** Raises the cutoff that searches and drainers obey. */
+export async function raiseCutoff(session: Session, id: number, cutoff: number): Promise<void> {
+  await query(session, (orm, { mirrors }) =>
+    orm
+      .update(mirrors)
+      .set({ cutoff: sql`greatest(${mirrors.cutoff}, ${cutoff})` })
+      .where(eq(mirrors.id, id)),
+  )
+}
+
+export async function recordTrim(session: Session, id: number, day: number): Promise<void> {
+  await query(session, (orm, { mirrors }) => orm.update(mirrors).set({ trimmedOn: day }).where(eq(mirrors.id, id)))
+}
+
+/** What a search must know to trust its view of a mirror. */
+export interface MirrorPulse {
+  readonly serverMs: number
+  readonly tableRevision: number
+  readonly cutoff: number
+  readonly heartbeatAt: number
+  readonly oldestQueuedAt: number | undefined
+}
+
+/** One cheap statement; `undefined` unless the mirror is serving. */
+export async function readPulse(session: Session, id: number): Promise<MirrorPulse | undefined> {
+  const { schema } = session
+  const text = `
+    select ${NOW_MS}, t.revision, m.cutoff, m.heartbeat_at,
+      (select queued_at from ${schema}.outbox where mirror_id = m.id order by id limit 1)
+    from ${schema}.mirrors m join ${schema}.tables t on t.id = m.table_id where m.id = $1 and m.phase = 'serving'`
+  const [row] = await session.query({ text, name: statementName(text) }, [id])
+  return (
+    row && {
+      serverMs: Number(row[0]),
+      tableRevision: Number(row[1]),
+      cutoff: Number(row[2]),
+      heartbeatAt: Number(row[3]),
+      oldestQueuedAt: row[4] ? Number(row[4]) : undefined,
+    }
+  )
+}
+
+/** What a worker asks several times a second. */
+export interface MirrorPoll {
+  /** Changes whenever a table or the set of mirrors does. */
+  readonly signature: string
+  /** Each mirror's id, and whether it has work that no other worker holds. */
+  readonly mirrors: readonly (readonly [id: number, hasWork: boolean])[]
+}
+
+export async function pollMirrors(session: Session): Promise<MirrorPoll> {
+  const { schema } = session
+  const pending = `(select true from ${schema}.outbox where mirror_id = m.id order by id limit 1)`
+  const text = `
+    select (select concat_ws(' ', count(*), max(id), sum(revision)) from ${schema}.tables), coalesce(json_agg(
+      json_build_array(id, leased_until <= ${NOW_MS} and (phase <> 'serving' or ${pending} is not null)) order by id), '[]')
+    from ${schema}.mirrors m`
+  const [[tables, list] = []] = await session.query({ text, name: statementName(text) })
+  const mirrors = JSON.parse(list as string) as MirrorPoll['mirrors']
+  return { signature: `${tables} ${mirrors.map(([id]) => id)}`, mirrors }
+}
