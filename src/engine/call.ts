@@ -12,24 +12,26 @@ const callsBySignal = new WeakMap<AbortSignal, Set<Pick<Call<unknown>, 'giveUp'>
  * waits for the outcome, so that `TIMEOUT` and `ABORTED` always mean that nothing was written.
  */
 export class Call<T> {
-  readonly promise: Promise<T>
   /** Once true, nobody is waiting, and no more work may be started for the call. */
   settled = false
   readonly #deadline: number
   readonly #signal: AbortSignal | undefined
-  #resolve!: (value: T) => void
-  #reject!: (error: unknown) => void
+  #resolve: (value: T) => void
+  #reject: (error: unknown) => void
   #timer: NodeJS.Timeout
   #committing = false
   #overdue: CellstoreError | undefined
 
-  constructor(options: CallOptions | undefined, defaultTimeoutMs: number) {
+  constructor(
+    resolve: (value: T) => void,
+    reject: (error: unknown) => void,
+    options: CallOptions | undefined,
+    defaultTimeoutMs: number,
+  ) {
     if (options) checkCallOptions(options)
     const timeoutMs = options?.timeoutMs ?? defaultTimeoutMs
-    this.promise = new Promise((resolve, reject) => {
-      this.#resolve = resolve
-      this.#reject = reject
-    })
+    this.#resolve = resolve
+    this.#reject = reject
     this.#deadline = Date.now() + timeoutMs
     this.#timer = setTimeout(timeOut, timeoutMs, this, timeoutMs)
     this.#signal = options?.signal
@@ -42,13 +44,13 @@ export class Call<T> {
   }
 
   resolve(value: T): void {
-    this.#settle()
     this.#resolve(value)
+    this.#settle()
   }
 
   reject(error: unknown): void {
-    this.#settle()
     this.#reject(error)
+    this.#settle()
   }
 
   /** Marks the start of a request that may make the call's write permanent. */
@@ -75,24 +77,35 @@ export class Call<T> {
 
   #settle(): void {
     this.settled = true
+    // A call that reached the old generation would otherwise carry its whole result there too.
+    this.#resolve = this.#reject = ignore
     clearTimeout(this.#timer)
     if (this.#signal) watchers(this.#signal).delete(this)
   }
 }
 
-/** Runs `work` as a call. The work should stop by itself once `call.settled`. */
-export async function runCall<T>(
+/** Runs `work` as a call. The work should stop by itself once `call.settled`; `outcome` is what its caller waits for. */
+export function runCall<T>(
   options: CallOptions | undefined,
   defaultTimeoutMs: number,
-  work: (call: Call<T>) => Promise<T>,
+  work: (call: Call<T>, outcome: Promise<T>) => Promise<T>,
 ): Promise<T> {
-  const call = new Call<T>(options, defaultTimeoutMs)
-  work(call).then(
-    (value) => call.resolve(value),
-    (error) => call.reject(error),
-  )
-  return call.promise
+  let call: Call<T> | undefined
+  const outcome = new Promise<T>((resolve, reject) => {
+    call = new Call(resolve, reject, options, defaultTimeoutMs)
+  })
+  const run = async (started: Call<T>): Promise<void> => {
+    try {
+      started.resolve(await work(started, outcome))
+    } catch (error) {
+      started.reject(error)
+    }
+  }
+  if (call) void run(call)
+  return outcome
 }
+
+function ignore(): void {}
 
 function timeOut(call: Pick<Call<unknown>, 'giveUp'>, timeoutMs: number): void {
   call.giveUp(timeoutError(timeoutMs))

@@ -37,7 +37,14 @@ export function applyChange(row: RowDraft, change: Change, table: Table, now: nu
   else row.clear()
   for (let at = 0; at < cells.length; at++) {
     const asked = change.cells[at] as CellChange
-    edit(row, cells[at] as AppliedCell, asked.kind === 'set' && asked.version !== undefined, maxVersions, cutoff, now)
+    edit(
+      row,
+      cells[at] as AppliedCell,
+      asked.kind === 'set' && asked.version !== undefined && !asked.automatic,
+      maxVersions,
+      cutoff,
+      now,
+    )
   }
   if (kind === 'update' && rewritesRow) {
     for (const { column, version, value } of newestCells(row, cutoff)) {

@@ -9,8 +9,15 @@ import type { TableSchema } from './schema.js'
 import { sizeOf, type Value } from './values.js'
 
 export type CellChange =
-  /** Without a `version`, the store picks one (R2). */
-  | { readonly kind: 'set'; readonly column: string; readonly value: Value; readonly version?: number | undefined }
+  | {
+      readonly kind: 'set'
+      readonly column: string
+      readonly value: Value
+      /** Without one, the store picks it (R2). */
+      readonly version?: number | undefined
+      /** The store picked `version` earlier, as for a local transaction's staged write. */
+      readonly automatic?: boolean
+    }
   /** With `safe`, the sum must also fit a JavaScript `number`. */
   | { readonly kind: 'increment'; readonly column: string; readonly by: bigint; readonly safe?: boolean }
   | { readonly kind: 'remove'; readonly column: string }

@@ -10,7 +10,8 @@ interface DraftVersion {
   readonly version: number
   /** `undefined` if it is stored beside the head and was not fetched. */
   readonly value: Value | undefined
-  readonly bytes: number
+  /** Its size if it is large, otherwise 0. */
+  readonly largeBytes: number
   /** Whether it is already stored beside the head, exactly as it is here. */
   readonly beside: boolean
 }
@@ -97,7 +98,7 @@ export class RowDraft {
   /** Adds a version, or replaces the one with the same number (R2). */
   set(name: string, version: number, value: Value): ColumnDraft {
     this.keyOnlyAt = undefined
-    const added: DraftVersion = { version, value, bytes: sizeOf(value), beside: false }
+    const added: DraftVersion = { version, value, largeBytes: largeSize(value), beside: false }
     let column = this.columns.get(name)
     if (!column) {
       column = new ColumnDraft(added)
@@ -163,7 +164,7 @@ export class RowDraft {
     let depth = 0
     for (const [name, column] of this.columns) {
       const { newest, versions } = column
-      const large = newest.bytes > INLINE_BYTES
+      const large = newest.largeBytes > 0
       const notes = notesOf(column, large)
       columns.push({ column: name, version: newest.version, value: large ? undefined : newest.value, notes })
       // A small version that rose to the top moves into the head.
@@ -185,16 +186,22 @@ export class RowDraft {
   }
 }
 
+function largeSize(value: Value): number {
+  // A UTF-16 unit takes at most three bytes, so most strings need no counting.
+  const bytes = typeof value === 'string' && value.length * 3 <= INLINE_BYTES ? 0 : sizeOf(value)
+  return bytes > INLINE_BYTES ? bytes : 0
+}
+
 function draftColumn({ version, value, notes, history }: StoredColumn, historyLimit: number): ColumnDraft {
-  const largeBytes = notes?.largeBytes
-  const column = new ColumnDraft({ version, value, bytes: largeBytes ?? sizeOf(value as Value), beside: !!largeBytes })
+  const largeBytes = notes?.largeBytes ?? 0
+  const column = new ColumnDraft({ version, value, largeBytes, beside: largeBytes > 0 })
   if (!notes) return column
   column.lastAutomatic = notes.lastAutomatic
   column.oldestUnseen = notes.oldest ?? 0
   column.unseen = notes.older ?? 0
   if (!history) return column
   for (const older of history) {
-    column.versions.push({ ...older, bytes: older.value === undefined ? 0 : sizeOf(older.value), beside: true })
+    column.versions.push({ ...older, largeBytes: older.value === undefined ? 0 : largeSize(older.value), beside: true })
   }
   column.unseen = history.length < historyLimit ? 0 : column.unseen - history.length
   return column
@@ -209,7 +216,7 @@ function notesOf(column: ColumnDraft, large: boolean): ColumnNotes | undefined {
     notes.older = older
     notes.oldest = Math.min((versions.at(-1) as DraftVersion).version, unseen > 0 ? column.oldestUnseen : MAX_VERSION)
   }
-  if (large) notes.largeBytes = column.newest.bytes
+  if (large) notes.largeBytes = column.newest.largeBytes
   if (lastAutomatic !== undefined) notes.lastAutomatic = lastAutomatic
   return notes
 }

@@ -49,7 +49,7 @@ export interface StoredColumn {
 export interface StoredRow {
   readonly key: Key
   /** Changes with every write, sweeps included, and never repeats: what a checked write compares. */
-  readonly stamp: string
+  readonly stamp: number
   readonly revision: string
   readonly version: number
   readonly columns: readonly StoredColumn[]

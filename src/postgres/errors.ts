@@ -48,7 +48,7 @@ export function translateError(error: unknown, mayHaveCommitted: boolean): Cells
   if (error instanceof CellstoreError) return error
   const { code = '', message, severity } = error as { code?: string; message: string; severity?: string }
   const details: Record<string, string> = severity ? { sqlState: code } : {}
-  if (!severity || ENDS_CONNECTION.test(code)) {
+  if (endsConnection(error)) {
     const reason = message || code
     return mayHaveCommitted
       ? new CellstoreError(
@@ -63,6 +63,12 @@ export function translateError(error: unknown, mayHaveCommitted: boolean): Cells
   const reason = QUOTES_VALUES.test(code) ? 'it does not take the data' : message
   const ours = TEMPORARY.test(code) ? 'DATABASE_UNAVAILABLE' : 'DATABASE_ERROR'
   return new CellstoreError(ours, `Postgres refused the request (SQLSTATE ${code}): ${reason}.`, { details })
+}
+
+/** True unless the error is Postgres refusing one statement, on a connection that goes on. */
+export function endsConnection(error: unknown): boolean {
+  const { code = '', severity } = error as { code?: string; severity?: string }
+  return !severity || ENDS_CONNECTION.test(code)
 }
 
 export function hasSqlState(error: unknown, ...states: string[]): error is CellstoreError {

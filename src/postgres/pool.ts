@@ -1,8 +1,8 @@
 import pLimit, { type LimitFunction } from 'p-limit'
 import pg from 'pg'
 import { isRecord } from '../model/arguments.js'
-import { MAX_TIMEOUT_MS } from '../model/call.js'
-import { fail, hasCode } from '../model/errors.js'
+import { fail } from '../model/errors.js'
+import { ClientSession } from './client-session.js'
 import {
   type Database,
   type Parameter,
@@ -23,51 +23,7 @@ export interface PoolSettings {
   readonly poolSize: number
 }
 
-const asText = (text: string): string => text
-const RAW_TEXT = { getTypeParser: (): typeof asText => asText }
 const ignore = (): void => {}
-
-/** One `pg` connection. */
-class ClientSession implements Session {
-  readonly schema: string
-  /** Set once the connection can no longer be trusted. */
-  lost: Error | undefined
-  readonly #client: pg.ClientBase
-  readonly #settings: PoolSettings
-
-  constructor(client: pg.ClientBase, schema: string, settings: PoolSettings) {
-    this.#client = client
-    this.schema = schema
-    this.#settings = settings
-  }
-
-  query(statement: Statement | string, values?: readonly Parameter[]): Promise<TextRow[]> {
-    const { text, name, commits = false, patienceMs } = toStatement(statement)
-    const config = {
-      text,
-      values,
-      name: this.#settings.prepare ? name : undefined,
-      rowMode: 'array',
-      types: RAW_TEXT,
-      query_timeout: Math.min(patienceMs ?? this.#settings.patienceMs, MAX_TIMEOUT_MS),
-    } as pg.QueryArrayConfig
-    return new Promise((resolve, reject) => {
-      if (this.lost) return reject(translateError(this.lost, false))
-      this.#client.query(config, (error, result) => {
-        // A script gives one result for each of its statements.
-        if (!error) return resolve(Array.isArray(result) ? result.flatMap(({ rows }) => rows) : result.rows)
-        const ours = translateError(error, commits)
-        if (
-          hasCode(ours, 'DATABASE_UNAVAILABLE', 'OUTCOME_UNKNOWN') &&
-          !ours.details.sqlState?.toString().startsWith('53')
-        ) {
-          this.lost = error
-        }
-        reject(ours)
-      })
-    })
-  }
-}
 
 /** Postgres through a `pg` pool: the caller's, or one made from a URL and closed with the store. */
 export class PooledDatabase implements Database {
@@ -118,7 +74,7 @@ export class PooledDatabase implements Database {
         "That is not an open transaction. Pass the `pg` client on which you ran BEGIN, or the `tx` of Drizzle's db.transaction().",
       )
     if (!isRecord(inner) || typeof inner.query !== 'function' || 'totalCount' in inner) refuse()
-    const client = new ClientSession(inner as pg.ClientBase, this.schema, this.#settings)
+    const client = new ClientSession(inner as pg.ClientBase, this.schema, { ...this.#settings, patienceMs: 0 })
     let checked: Promise<unknown> | undefined
     return {
       schema: this.schema,

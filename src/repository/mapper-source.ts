@@ -8,14 +8,15 @@ import { RowMapper } from './mapper.js'
 export type Operation<Args extends unknown[], T> = (mapper: RowMapper, access: RowAccess, ...args: Args) => Promise<T>
 
 /** Runs an operation with a table's mapper: a definition's, which is at hand, or one made from the catalog. */
-export type MapperSource = <Args extends unknown[], T>(
-  access: RowAccess,
-  operation: Operation<Args, T>,
-  ...args: Args
-) => Promise<T>
+export interface MapperSource {
+  <Args extends unknown[], T>(access: RowAccess, operation: Operation<Args, T>, ...args: Args): Promise<T>
+  /** The definition's mapper; the untyped face has none at hand. */
+  readonly mapper?: RowMapper
+}
 
 export function definedMapper(mapper: RowMapper): MapperSource {
-  return (access, operation, ...args) => operation(mapper, access, ...args)
+  const run: MapperSource = (access, operation, ...args) => operation(mapper, access, ...args)
+  return Object.assign(run, { mapper })
 }
 
 const mappers = new WeakMap<Table, RowMapper>()

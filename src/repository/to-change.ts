@@ -11,6 +11,8 @@ import {
 import { CALL_OPTIONS } from '../model/call.js'
 import { type CellChange, type Change, type Condition, checkVersion, type WriteResult } from '../model/change.js'
 import { fail } from '../model/errors.js'
+import type { Key } from '../model/keys.js'
+import type { Value } from '../model/values.js'
 import { LOOSE_INTEGER } from './columns.js'
 import type { Fields, RowMapper } from './mapper.js'
 import { toColumnNames } from './reads.js'
@@ -22,13 +24,37 @@ const WRITE_OPTIONS = [...DELETE_OPTIONS, 'version', 'versions']
 const WHAT = "the write's options"
 const NO_OPTIONS: Fields = {}
 
+// Classes for the reason given at `PendingWrite`: `putRows` keeps many of these alive at once.
+
+class Put implements Change {
+  readonly kind = 'put'
+
+  constructor(
+    readonly key: Key,
+    readonly cells: readonly CellChange[],
+    readonly condition: Condition | undefined,
+    readonly allocatesKey: boolean,
+    readonly required: readonly string[],
+  ) {}
+}
+
+class SetCell {
+  readonly kind = 'set'
+
+  constructor(
+    readonly column: string,
+    readonly value: Value,
+    readonly version: number | undefined,
+  ) {}
+}
+
 export function toPut(mapper: RowMapper, row: unknown, options: unknown): Change {
   const settings = options === undefined ? NO_OPTIONS : checkProperties(options, WRITE_OPTIONS, WHAT)
   // An auto-increment column that is absent asks for a value; one that is undefined is a mistake, as in any key.
   const allocatesKey = mapper.automatic !== undefined && !(mapper.automatic in checkRecord(row, 'A row', 'INVALID_KEY'))
   const key = mapper.toKey(row, allocatesKey)
   const cells = toSets(mapper, row as Fields, settings, true)
-  return { kind: 'put', key, cells, condition: toCondition(mapper, settings), allocatesKey, required: mapper.required }
+  return new Put(key, cells, toCondition(mapper, settings), allocatesKey, mapper.required)
 }
 
 export function toPutOfVersions(mapper: RowMapper, key: unknown, columns: unknown, options: unknown): Change {
@@ -106,10 +132,11 @@ function toSets(mapper: RowMapper, values: Fields, settings: Fields, skipKey: bo
   const shared = settings.version === undefined ? undefined : checkVersion(settings.version)
   const versions = settings.versions === undefined ? undefined : checkRecord(settings.versions, "'versions'")
   if (versions) toColumnNames(mapper, Object.keys(versions))
-  const cells: CellChange[] = []
-  for (const column of Object.keys(values)) {
+  const columns = Object.keys(values).filter(
+    (name) => values[name] !== undefined && !(skipKey && mapper.isKeyColumn(name)),
+  )
+  return columns.map((column) => {
     const input = values[column]
-    if (input === undefined || (skipKey && mapper.isKeyColumn(column))) continue
     const declared = mapper.column(column)
     if (input === null && declared.kind !== 'json') {
       fail(
@@ -119,14 +146,8 @@ function toSets(mapper: RowMapper, values: Fields, settings: Fields, skipKey: bo
       )
     }
     const own = versions && getOwn(versions, column)
-    cells.push({
-      kind: 'set',
-      column,
-      value: declared.toValue(input, column),
-      version: own === undefined ? shared : checkVersion(own),
-    })
-  }
-  return cells
+    return new SetCell(column, declared.toValue(input, column), own === undefined ? shared : checkVersion(own))
+  })
 }
 
 function toIncrement(mapper: RowMapper, column: string, amount: unknown, { version, versions }: Fields): CellChange {

@@ -49,6 +49,7 @@ export async function syncTables(
     tables.set(defined.name, table)
     const plan = planTable(defined, table)
     drift.push(...plan.drift)
+    if (table && plan.changes.length > 0) await admin.checkViews(table, plan.target)
     for (const { exposure, ...change } of plan.changes) {
       const hidesData =
         !!table &&

@@ -6,7 +6,7 @@ import { ALL_VERSIONS, type Load } from '../../model/rows.js'
 import type { Session } from '../../postgres/database.js'
 import type { RowStorage } from '../../postgres/rows/storage.js'
 import { beginSlice, continueRescan, deleteExpiredRows, hasDueRows, lockDueRows } from '../../postgres/rows/sweep.js'
-import { byLockOrder, type RowWrite } from '../../postgres/rows/write-batch.js'
+import { byLockOrder, encodeRow, type RowWrite } from '../../postgres/rows/write-batch.js'
 import { STALE } from '../catalog/catalog.js'
 import type { EngineContext } from '../context.js'
 
@@ -93,7 +93,7 @@ async function editDueRows(
     swept.surplusVersions += surplus
     if (!alive) swept.rows++
     const list = alive && draft.columns.size === stored.columns.length ? sameHeads : changedHeads
-    list.push({ id: keyId(stored.key), base: stored, draft })
+    list.push(encodeRow(storage.table, keyId(stored.key), stored, draft))
   }
   if (sameHeads.length > 0)
     await storage.write(session, sameHeads.sort(byLockOrder), { sweep: true, historyOnly: true })

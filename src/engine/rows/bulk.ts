@@ -5,11 +5,11 @@ import { after } from '../../model/range.js'
 import type { RowAccess, ScannedRow, ScanPage, ScanRequest, TableRef } from './access.js'
 
 /** How much of a batch is in the queues at once: enough to keep every slot busy. */
-const WINDOW_CALLS = 4096
+const WINDOW_CALLS = 1024
 const WINDOW_BYTES = 32 * 1024 * 1024
 
 const FIRST_PAGE_ROWS = 128
-const MAX_PAGE_ROWS = 2048
+const MAX_PAGE_ROWS = 512
 const PAGE_BYTES = 2 * 1024 * 1024
 
 export interface TableChange {
@@ -100,7 +100,7 @@ export async function writeAll(
  * size in bytes, and once a scan proves long, the next page is read while the caller works on this one.
  */
 export async function* scanPages(
-  access: RowAccess,
+  access: Pick<RowAccess, 'scan'>,
   ref: TableRef,
   { limit, ...request }: ScanRequest,
   options?: CallOptions,

@@ -7,7 +7,7 @@ const SLOTS_FOR_FULL_BATCHES = 4
 /** Below this, a second statement costs more than the overlap gains. */
 const WORTH_SPLITTING = 16
 
-export const MAX_BATCH_ROWS = 512
+export const MAX_BATCH_ROWS = 256
 export const MAX_BATCH_BYTES: number = 4 * 1024 * 1024
 
 /** The most that may wait in one table's queue of reads, or of writes. */

@@ -8,11 +8,13 @@ import type { EngineContext } from '../context.js'
 import type { TableRef } from './access.js'
 import { fetchRows } from './fetch.js'
 
-export interface PendingGet {
-  readonly ref: TableRef
-  readonly key: Key
-  readonly query: ReadQuery
-  readonly call: Call<Row | undefined>
+export class PendingGet {
+  constructor(
+    readonly ref: TableRef,
+    readonly key: Key,
+    readonly query: ReadQuery,
+    readonly call: Call<Row | undefined>,
+  ) {}
 }
 
 /** Gets can share a statement if they need the same things fetched, which this names. */

@@ -6,29 +6,46 @@ import { type Key, keyId } from '../../model/keys.js'
 import { keyMismatch } from '../../model/plan.js'
 import type { Cell } from '../../model/rows.js'
 import type { RowStorage } from '../../postgres/rows/storage.js'
-import { byLockOrder, type RowWrite, type WriteSettings } from '../../postgres/rows/write-batch.js'
+import {
+  type Base,
+  byLockOrder,
+  encodeRow,
+  type RowWrite,
+  type WriteSettings,
+} from '../../postgres/rows/write-batch.js'
 import type { Call } from '../call.js'
 import { STALE, type Stale } from '../catalog/catalog.js'
 import type { TableRef } from './access.js'
 import { fetchRows, type TableSession } from './fetch.js'
 
-export interface PendingWrite {
-  readonly ref: TableRef
-  readonly change: Change
-  readonly bytes: number
-  readonly call: Call<WriteResult>
+// What is kept for each row in flight is made by classes. V8 learns from a bulk load to allocate the equivalent
+// literals as long-lived, and from then on every call's garbage would be carried into the old generation.
+
+export class PendingWrite {
+  constructor(
+    readonly ref: TableRef,
+    readonly change: Change,
+    readonly bytes: number,
+    readonly call: Call<WriteResult>,
+  ) {}
 }
 
 /** Writes to one row, in call order. They fold into one stored change. */
-export interface Lane {
-  readonly id: string
-  readonly writes: readonly PendingWrite[]
+export class Lane {
+  constructor(
+    readonly id: string,
+    readonly writes: readonly PendingWrite[],
+  ) {}
 }
 
-/** A lane applied to its row. Its outcomes hold only if the row is stored as `draft` says, and that commits. */
-export interface FoldedLane extends RowWrite, Lane {
-  readonly outcomes: readonly (WriteResult | CellstoreError)[]
-  readonly changed: boolean
+/** A lane applied to its row. If that changes the row, its outcomes hold only once `row` is stored and committed. */
+export class FoldedLane {
+  constructor(
+    readonly id: string,
+    readonly writes: readonly PendingWrite[],
+    readonly outcomes: readonly (WriteResult | CellstoreError)[],
+    readonly row: RowWrite | undefined,
+  ) {}
 }
 
 export interface AttemptSettings extends Pick<WriteSettings, 'waitMs' | 'lockToken'> {
@@ -44,7 +61,7 @@ const NEVER_ALIVE = -1
 export function toLanes(writes: readonly PendingWrite[]): Lane[] {
   return Array.from(
     groupBy(writes, ({ change }) => keyId(change.key)),
-    ([id, writes]) => ({ id, writes }),
+    ([id, writes]) => new Lane(id, writes),
   )
 }
 
@@ -68,23 +85,11 @@ export async function attemptLanes(
     list.push(lane)
   }
 
-  const folded: FoldedLane[] = []
   const reads = checked.length > 0 || misfits.length > 0
-  let now = clock.estimate()
-  if (reads) {
-    const load = loadForChanges(
-      checked.flatMap(({ writes }) => writes.map(({ change }) => change)),
-      table,
-    )
-    const fetched = await fetchRows(on, checked.map(keyOf), load)
-    if (fetched === STALE) return STALE
-    now = fetched.now
-    for (const [at, stored] of fetched.rows.entries()) {
-      const lane = checked[at] as Lane
-      folded.push(fold(lane, stored ?? 'absent', new RowDraft(keyOf(lane), stored, load.history?.limit), storage, now))
-    }
-    for (const lane of misfits) folded.push(fold(lane, 'absent', new RowDraft([]), storage, now))
-  }
+  const read = reads ? await readAndFold(on, checked) : { folded: [], now: clock.estimate() }
+  if (read === STALE) return STALE
+  const { folded, now } = read
+  for (const lane of misfits) folded.push(fold(lane, 'absent', new RowDraft([]), storage, now))
   for (const lane of blind) {
     const result = fold(lane, 'any', new RowDraft(keyOf(lane)), storage, now)
     // A refusal may rest on old options or a wrong clock, so the read that confirms both decides it.
@@ -93,12 +98,16 @@ export async function attemptLanes(
     if (!refused && result.writes[0] && isBlind(result.writes[0].change, table)) folded.push(result)
   }
 
-  const rows = folded.filter(({ changed }) => changed).sort(byLockOrder)
+  const rows: RowWrite[] = []
+  for (const { row, writes } of folded) {
+    if (!row) continue
+    rows.push(row)
+    for (const { call } of writes) call.beginCommit()
+  }
   if (rows.length === 0) return folded
-  for (const { writes } of rows) for (const { call } of writes) call.beginCommit()
-  const estimatedNow = !reads && clock.followsServer ? now : undefined
-  const outcome = await storage.write(session, rows, {
-    estimatedNow,
+  const outcome = await storage.write(session, rows.sort(byLockOrder), {
+    estimatedNow: !reads && clock.followsServer ? now : undefined,
+    at: table.stream && now,
     waitMs: settings.waitMs,
     lockToken: settings.lockToken,
   })
@@ -106,7 +115,7 @@ export async function attemptLanes(
   const { status, lost } = outcome
   if (status === 'written' && lost.size === 0) return folded
 
-  const stands = (lane: FoldedLane): boolean => !lane.changed || (status === 'written' && !lost.has(lane.id))
+  const stands = (lane: FoldedLane): boolean => !lane.row || (status === 'written' && !lost.has(lane.id))
   const undone = folded.filter((lane) => !stands(lane))
   cancelCommits(undone)
   if (status === 'stale') return STALE
@@ -130,35 +139,11 @@ export function cancelCommits(lanes: readonly Lane[]): void {
   for (const { writes } of lanes) for (const { call } of writes) call.cancelCommit()
 }
 
-/** Gives writes to a table with an auto-increment key their values, in call order, inside a transaction. */
-export async function allocateKeys(
-  { session, storage }: TableSession,
-  writes: readonly PendingWrite[],
-  waitMs: number,
-): Promise<PendingWrite[]> {
-  const allocates = ({ change, ref }: PendingWrite): boolean =>
-    !!change.allocatesKey && ref.keyShape === storage.keyShape
-  const partitions = Array.from(
-    groupBy(writes.filter(allocates), ({ change }) => keyId(change.key.slice(0, 1))).values(),
-  )
-  if (partitions.length === 0) return [...writes]
-  const wanted = partitions.map((group) => ({
-    partition: (group[0] as PendingWrite).change.key[0] as Key[number],
-    count: group.length,
-  }))
-  const firsts = await storage.allocate(session, wanted, waitMs)
-  const at = storage.table.key.findIndex((column) => column.autoIncrement)
-  const allocated = partitions.flatMap((group, partition) =>
-    group.map((write, place) => {
-      const key = write.change.key.with(at, (firsts[partition] as bigint) + BigInt(place))
-      return { ...write, change: { ...write.change, key } }
-    }),
-  )
-  return [...writes.filter((write) => !allocates(write)), ...allocated]
-}
-
 /** Node 20 has no `Map.groupBy`. */
-function groupBy(writes: readonly PendingWrite[], idOf: (write: PendingWrite) => string): Map<string, PendingWrite[]> {
+export function groupBy(
+  writes: readonly PendingWrite[],
+  idOf: (write: PendingWrite) => string,
+): Map<string, PendingWrite[]> {
   const groups = new Map<string, PendingWrite[]>()
   for (const write of writes) {
     const id = idOf(write)
@@ -167,13 +152,30 @@ function groupBy(writes: readonly PendingWrite[], idOf: (write: PendingWrite) =>
   return groups
 }
 
+async function readAndFold(
+  on: TableSession,
+  lanes: readonly Lane[],
+): Promise<{ folded: FoldedLane[]; now: number } | Stale> {
+  const changes: Change[] = []
+  for (const { writes } of lanes) for (const { change } of writes) changes.push(change)
+  const load = loadForChanges(changes, on.storage.table)
+  const fetched = await fetchRows(on, lanes.map(keyOf), load)
+  if (fetched === STALE) return STALE
+  const { rows, now } = fetched
+  const folded = rows.map((stored, at) => {
+    const lane = lanes[at] as Lane
+    return fold(lane, stored ?? 'absent', new RowDraft(keyOf(lane), stored, load.history?.limit), on.storage, now)
+  })
+  return { folded, now }
+}
+
 function keyOf({ writes }: Lane): Key {
   return (writes[0] as PendingWrite).change.key
 }
 
 function fold(
   { id, writes: all }: Lane,
-  base: RowWrite['base'],
+  base: Base,
   draft: RowDraft,
   { table, keyShape }: RowStorage,
   now: number,
@@ -200,7 +202,12 @@ function fold(
       !!table.stream && changes.some(({ kind, cells }) => kind === 'put' || cells.some((cell) => cell.kind === 'set'))
     if (changed) draft.keyOnlyAt = NEVER_ALIVE
   }
-  return { id, writes, outcomes, changed, base, draft, changes: table.stream && changes }
+  return new FoldedLane(
+    id,
+    writes,
+    outcomes,
+    changed ? encodeRow(table, id, base, draft, table.stream && changes) : undefined,
+  )
 }
 
 function partitionLocked({ ref }: PendingWrite): CellstoreError {

@@ -8,6 +8,8 @@ import { Call, runCall } from '../call.js'
 import type { EngineContext } from '../context.js'
 import type { RowAccess, ScanPage, ScanRequest, TableRef } from './access.js'
 import { fetchPage } from './fetch.js'
+import { PendingGet } from './gets.js'
+import { PendingWrite } from './lanes.js'
 import { Reader } from './reader.js'
 import { runOwnTransaction, type TransactionOptions } from './transactions.js'
 import { Writer } from './writer.js'
@@ -38,28 +40,28 @@ export class Rows implements RowAccess {
   }
 
   get(ref: TableRef, key: Key, query: ReadQuery, options?: CallOptions): Promise<Row | undefined> {
-    this.#admit()
-    let reader = this.#readers.get(ref.name)
-    if (!reader) {
-      reader = new Reader(this.#context, this.#activity)
-      this.#readers.set(ref.name, reader)
-    }
-    const call = new Call<Row | undefined>(options, this.#context.timeoutMs)
-    reader.submit({ ref, key, query, call })
-    return call.promise
+    return new Promise((resolve, reject) => {
+      this.#admit()
+      let reader = this.#readers.get(ref.name)
+      if (!reader) {
+        reader = new Reader(this.#context, this.#activity)
+        this.#readers.set(ref.name, reader)
+      }
+      reader.submit(new PendingGet(ref, key, query, new Call(resolve, reject, options, this.#context.timeoutMs)))
+    })
   }
 
   write(ref: TableRef, change: Change, options?: CallOptions): Promise<WriteResult> {
-    this.#admit()
-    const bytes = checkChange(change)
-    let writer = this.#writers.get(ref.name)
-    if (!writer) {
-      writer = new Writer(ref.name, this.#context, this.#activity)
-      this.#writers.set(ref.name, writer)
-    }
-    const call = new Call<WriteResult>(options, this.#context.timeoutMs)
-    writer.submit({ ref, change, bytes, call })
-    return call.promise
+    return new Promise((resolve, reject) => {
+      this.#admit()
+      const bytes = checkChange(change)
+      let writer = this.#writers.get(ref.name)
+      if (!writer) {
+        writer = new Writer(ref.name, this.#context, this.#activity)
+        this.#writers.set(ref.name, writer)
+      }
+      writer.submit(new PendingWrite(ref, change, bytes, new Call(resolve, reject, options, this.#context.timeoutMs)))
+    })
   }
 
   scan(ref: TableRef, request: ScanRequest, options?: CallOptions): Promise<ScanPage> {

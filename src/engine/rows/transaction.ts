@@ -10,10 +10,11 @@ import { Activity } from '../activity.js'
 import { Call } from '../call.js'
 import type { EngineContext } from '../context.js'
 import type { RowAccess, ScanPage, ScanRequest, TableRef } from './access.js'
+import { allocateKeys } from './auto-increment.js'
 import { MAX_BATCH_BYTES, MAX_BATCH_ROWS } from './coalescer.js'
 import { fetchPage } from './fetch.js'
 import { answerGets, fetchShape, type PendingGet } from './gets.js'
-import { allocateKeys, attemptLanes, cancelCommits, type PendingWrite, settleLanes, toLanes } from './lanes.js'
+import { attemptLanes, cancelCommits, type PendingWrite, settleLanes, toLanes } from './lanes.js'
 
 /** How a transaction locks the rows that it reads by key or writes. */
 export interface Locking {
@@ -63,29 +64,25 @@ export class TransactionAccess implements RowAccess {
   }
 
   get(ref: TableRef, key: Key, query: ReadQuery, options?: CallOptions): Promise<Row | undefined> {
-    const call = this.#call<Row | undefined>(options)
-    this.#enqueue<PendingGet>(
-      `get ${ref.name} ${ref.keyShape} ${fetchShape(query)}`,
-      { ref, key, query, call },
-      async (gets, waitMs) => {
-        await this.#lock(
-          ref,
-          gets.map((get) => keyId(get.key)),
-          waitMs,
-        )
-        await answerGets(this.#context, this.#session, gets)
-      },
+    const run = async (gets: PendingGet[], waitMs: number): Promise<void> => {
+      await this.#lock(
+        ref,
+        gets.map((get) => keyId(get.key)),
+        waitMs,
+      )
+      await answerGets(this.#context, this.#session, gets)
+    }
+    return this.#call(options, (call) =>
+      this.#enqueue(`get ${ref.name} ${ref.keyShape} ${fetchShape(query)}`, { ref, key, query, call }, run),
     )
-    return call.promise
   }
 
   write(ref: TableRef, change: Change, options?: CallOptions): Promise<WriteResult> {
     const bytes = checkChange(change)
-    const call = this.#call<WriteResult>(options)
-    this.#enqueue<PendingWrite>(`write ${ref.name} ${ref.keyShape}`, { ref, change, bytes, call }, (writes, waitMs) =>
-      this.#write(ref, writes, waitMs),
+    const run = (writes: PendingWrite[], waitMs: number): Promise<void> => this.#write(ref, writes, waitMs)
+    return this.#call(options, (call) =>
+      this.#enqueue(`write ${ref.name} ${ref.keyShape}`, { ref, change, bytes, call }, run),
     )
-    return call.promise
   }
 
   scan(ref: TableRef, request: ScanRequest, options?: CallOptions): Promise<ScanPage> {
@@ -159,15 +156,15 @@ export class TransactionAccess implements RowAccess {
     })
   }
 
-  #call<T>(options: CallOptions | undefined): Call<T> {
-    if (this.#ended) throw transactionClosed()
-    return new Call(options, this.#context.timeoutMs)
+  #call<T>(options: CallOptions | undefined, submit: (call: Call<T>) => void): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (this.#ended) throw transactionClosed()
+      submit(new Call(resolve, reject, options, this.#context.timeoutMs))
+    })
   }
 
   #single<T>(options: CallOptions | undefined, work: () => Promise<T>): Promise<T> {
-    const call = this.#call<T>(options)
-    this.#enqueue('', { call }, async () => call.resolve(await work()))
-    return call.promise
+    return this.#call(options, (call) => this.#enqueue('', { call }, async () => call.resolve(await work())))
   }
 
   /** Adds a call to the last step if that is of its kind and has not started; else to a new one, run by `run`. */

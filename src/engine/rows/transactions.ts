@@ -67,11 +67,11 @@ export function runOwnTransaction<T>(
   options?: TransactionOptions,
 ): Promise<T> {
   const locking = new OrderedLocking()
-  return runCall(options, context.timeoutMs, async (call) => {
+  return runCall(options, context.timeoutMs, async (call, outcome) => {
     for (;;) {
       try {
         return await context.database.transaction(async (session) => {
-          if (call.settled) return call.promise
+          if (call.settled) return outcome
           await locking.restart(context, session, call.remainingMs)
           let doomed: { error: unknown } | undefined
           const doom = (error: unknown): void => {
@@ -84,9 +84,9 @@ export function runOwnTransaction<T>(
             return result
           }
           // The race ends the transaction when its time is up, even if `work` never returns.
-          const result = await Promise.race([finished(), call.promise]).finally(() => access.end(true))
+          const result = await Promise.race([finished(), outcome]).finally(() => access.end(true))
           if (doomed) throw doomed.error
-          if (call.settled) return call.promise
+          if (call.settled) return outcome
           call.beginCommit()
           return result
         })

@@ -3,17 +3,9 @@ import { keyId } from '../../model/keys.js'
 import { byLockOrder } from '../../postgres/rows/write-batch.js'
 import type { Activity } from '../activity.js'
 import type { EngineContext } from '../context.js'
+import { allocateKeys } from './auto-increment.js'
 import { Coalescer, MAX_BATCH_BYTES, MAX_QUEUED_BYTES, MAX_QUEUED_CALLS, overloaded } from './coalescer.js'
-import {
-  allocateKeys,
-  attemptLanes,
-  cancelCommits,
-  type FoldedLane,
-  type Lane,
-  type PendingWrite,
-  settleLanes,
-  toLanes,
-} from './lanes.js'
+import { attemptLanes, cancelCommits, type FoldedLane, Lane, type PendingWrite, settleLanes, toLanes } from './lanes.js'
 
 /** After this many tries without a lock, a lane takes one, so that it cannot lose for ever. */
 const OPTIMISTIC_TRIES = 2
@@ -54,7 +46,7 @@ export class Writer extends Coalescer {
     const { key, allocatesKey } = write.change
     const id = allocatesKey ? `+${keyId(key.slice(0, 1))}` : keyId(key)
     if (this.#waiting.get(id)?.push(write)) return
-    this.#waiting.set(id, [write])
+    this.#waiting.set(id, Array.of(write))
     this.#ready.push(id)
     this.wake()
   }
@@ -72,7 +64,7 @@ export class Writer extends Coalescer {
       let count = 0
       while (count < Math.min(waiting.length, MAX_LANE_WRITES) && bytes < MAX_BATCH_BYTES)
         bytes += (waiting[count++] as PendingWrite).bytes
-      lanes.push({ id, writes: waiting.splice(0, count) })
+      lanes.push(new Lane(id, waiting.splice(0, count)))
     }
     this.#ready.splice(0, lanes.length)
 
@@ -141,7 +133,7 @@ export class Writer extends Coalescer {
       // The later half goes back to the front of the row's queue, to follow when the earlier half is done.
       const half = lane.writes.length >> 1
       this.#waiting.get(lane.id)?.unshift(...lane.writes.slice(half))
-      void this.#commit([{ id: lane.id, writes: lane.writes.slice(0, half) }], tries)
+      void this.#commit([new Lane(lane.id, lane.writes.slice(0, half))], tries)
     } else {
       for (const { writes } of lanes) for (const { call } of writes) call.reject(error)
       this.#finish(lanes)

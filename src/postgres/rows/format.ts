@@ -3,13 +3,12 @@ import { decodeValue, type EncodedValue, encodeValue } from '../../model/codec.j
 import type { RowImage } from '../../model/draft.js'
 import type { Key } from '../../model/keys.js'
 import type { ColumnNotes, StoredColumn, StoredRow } from '../../model/rows.js'
-import type { TextRow } from '../database.js'
 
 /**
  * Sweeps find rows by an index on the slot of their oldest version. A coarser slot keeps more updates heap-only;
  * a finer one leaves fewer rows that are looked at before they are due.
  */
-const SLOT_MS = 600_000
+export const SLOT_MS = 600_000
 /** The slot of a row that holds surplus versions: always due. */
 export const SURPLUS_SLOT = -1
 
@@ -23,7 +22,7 @@ export function slotOf(version: number): number {
  */
 export function encodeHead(
   id: string,
-  expectedStamp: string | undefined,
+  expectedStamp: number | undefined,
   image: RowImage,
   maxVersions: number,
 ): string {
@@ -41,35 +40,47 @@ export function encodeHead(
   return `[${id},${expectedStamp ?? 'null'},${image.version},${image.oldest},${slot},${image.depth},${image.columns.length},{${data}}${tail}]`
 }
 
-type ByColumn<T> = Record<string, T>
+type ByColumn<T> = Record<string, T> | null
 
-/** Reads `HEAD_COLUMNS` from `fields`, starting `at`; then, if they follow, the large values and the history. */
-export function decodeRow(key: Key, fields: TextRow, at: number): StoredRow {
-  const text = fields[at + 3] as string
-  const version = Number(fields[at + 2])
-  const data = JSON.parse(text) as ByColumn<EncodedValue | null>
-  const versions = parse<number>(fields[at + 4])
-  const notes = parse<ColumnNotes>(fields[at + 5])
-  const large = parse<EncodedValue>(fields[at + 6])
-  const histories = parse<[number, EncodedValue | null][]>(fields[at + 7])
+type EncodedRow = [
+  stamp: number,
+  revision: number,
+  version: number,
+  data: Record<string, EncodedValue | null>,
+  versions: ByColumn<number>,
+  notes: ByColumn<ColumnNotes>,
+  large?: ByColumn<EncodedValue>,
+  histories?: ByColumn<[number, EncodedValue | null][]>,
+]
+
+/**
+ * SQL for the head `h` as the JSON text of an {@link EncodedRow}: the driver's cost is per field, so there is one.
+ * @param beside SQL for the large values and the histories, if they are wanted.
+ */
+export function rowText(...beside: string[]): string {
+  const optional = ['h.versions', 'h.notes', ...beside].map((json) => `coalesce((${json})::text, 'null')`)
+  return `concat('[', ${['h.stamp', 'h.revision', 'h.version', 'h.data', ...optional].join(", ',', ")}, ']')`
+}
+
+export function decodeRow(key: Key, text: string): StoredRow {
+  const [stamp, revision, version, data, versions, notes, large, histories] = JSON.parse(text) as EncodedRow
   const columns: StoredColumn[] = []
   for (const column in data) {
-    const encoded = data[column] ?? (large && getOwn(large, column))
-    const history = histories && getOwn(histories, column)
+    const encoded = data[column] ?? noted(large, column)
     columns.push({
       column,
-      version: (versions && getOwn(versions, column)) ?? version,
+      version: noted(versions, column) ?? version,
       value: encoded === undefined ? undefined : decodeValue(encoded),
-      notes: notes && getOwn(notes, column),
-      history: history?.map(([version, value]) => ({
+      notes: noted(notes, column),
+      history: noted(histories, column)?.map(([version, value]) => ({
         version,
         value: value === null ? undefined : decodeValue(value),
       })),
     })
   }
-  return { key, stamp: fields[at] as string, revision: fields[at + 1] as string, version, columns, bytes: text.length }
+  return { key, stamp, revision: `${revision}`, version, columns, bytes: text.length }
 }
 
-function parse<T>(text: string | null | undefined): ByColumn<T> | undefined {
-  return text ? JSON.parse(text) : undefined
+function noted<T>(byColumn: ByColumn<T> | undefined, column: string): T | undefined {
+  return byColumn ? getOwn(byColumn, column) : undefined
 }

@@ -10,7 +10,7 @@ export const LAYOUT = 1
 export async function createStorage(session: Session, table: Table): Promise<void> {
   const names = new StorageNames(session.schema, table)
   const key = table.key.map(({ type }, at) => `k${at} ${SQL_TYPES[type]}${type === 'string' ? ' collate "C"' : ''}`)
-  // Fixed-width columns come first, which saves padding. The free space in each page keeps updates heap-only.
+  // Fixed-width columns come first, which saves padding.
   await session.query(`
     create table ${names.heads} (
       stamp bigint not null,
@@ -25,7 +25,7 @@ export async function createStorage(session: Session, table: Table): Promise<voi
       versions jsonb,
       notes jsonb,
       primary key (${names.keyColumns()})
-    ) with (fillfactor = 90);
+    );
     create index ${names.local('sweep')} on ${names.heads} (sweep_slot);
     create table ${names.cells} (
       version bigint,

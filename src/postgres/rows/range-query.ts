@@ -2,8 +2,8 @@ import { keyValueToText, type SortColumn } from '../../model/keys.js'
 import type { Bound, Range } from '../../model/range.js'
 import { compareValues, type Value } from '../../model/values.js'
 import { type Parameter, quoteLiteral } from '../database.js'
+import { rowText } from './format.js'
 import { fromText, nativeValue, type StorageNames, toText } from './names.js'
-import { HEAD_COLUMNS } from './read-function.js'
 
 /** The SQL for a column that rows are ordered by. Queries and secondary indexes must spell it alike. */
 export function sortExpression(names: StorageNames, { name, type }: SortColumn): string {
@@ -17,7 +17,7 @@ export function membership(names: StorageNames, order: readonly SortColumn[]): s
   return attributes.map((column) => `${sortExpression(names, column)} is not null`)
 }
 
-/** The first `limit` heads of a range that are not older than `cutoff`: their key's texts, then `HEAD_COLUMNS`. */
+/** The first `limit` heads of a range that are not older than `cutoff`: each one's `rowText`, then its key's texts. */
 export function rangeQuery(
   names: StorageNames,
   order: readonly SortColumn[],
@@ -49,7 +49,7 @@ export function rangeQuery(
   const key = names.key.map(({ type }, at) => `${toText(type, `h.k${at}`)} as key${at}`)
   // With the limit hidden in a subquery, the planner walks the index even where stale statistics make a sort look cheap.
   const text = `
-    select ${key.join(', ')}, ${HEAD_COLUMNS} from ${names.heads} h
+    select ${rowText()}, ${key.join(', ')} from ${names.heads} h
     where ${conditions.join(' and ')}
     order by ${expressions.map((expression) => (reverse ? `${expression} desc` : expression)).join(', ')}
     limit (select $1::integer)`

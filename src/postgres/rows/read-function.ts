@@ -1,4 +1,5 @@
 import { NOW_MS } from '../database.js'
+import { rowText } from './format.js'
 import { headVersion, type StorageNames } from './names.js'
 
 /**
@@ -7,13 +8,14 @@ import { headVersion, type StorageNames } from './names.js'
  */
 export const BY_KEY = 'set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off'
 
-/** A head's columns, in the order in which `decodeRow` takes them. */
-export const HEAD_COLUMNS = 'h.stamp, h.revision, h.version, h.data, h.versions, h.notes'
+/** SQL for the one result of a read that is no row: the table's revision and the time, as a JSON object. */
+export function headerText({ schema, id }: StorageNames): string {
+  return `select concat('{"revision":', t.revision, ',"serverMs":', ${NOW_MS}, '}') from ${schema}.tables t where t.id = ${id}`
+}
 
 /**
  * Reads rows by their key ids: heads alone, or with `p_load` (a `Load`) what is beside them too, in the same
- * statement so that a row is never torn. Each result starts with the table's revision and the time. If no key
- * is found, one result holds only those.
+ * statement so that a row is never torn. Gives the header, then each row found with its key's place.
  */
 export function readFunction(names: StorageNames): string {
   const ofColumn = `(${names.keyColumns('c')}, c.name) = (${names.keyColumns('h')}, n.key)`
@@ -40,27 +42,24 @@ export function readFunction(names: StorageNames): string {
     ))
     from jsonb_each(h.notes) n
     where wanted is not null and n.value ? 'older' and coalesce(wanted->'columns' ? n.key, true)`
-  const select = (beside: string): string => `
-    select table_revision, now_ms, e.place, ${HEAD_COLUMNS}, ${beside}
+  const select = (...beside: string[]): string => `
+    select ${rowText(...beside)}, e.place
     from jsonb_array_elements(p_keys) with ordinality e(id, place),
       lateral (select * from ${names.heads} h where ${names.hasKey('h', 'e.id')} offset 0) h`
 
   return `
     create function ${names.qualified('read')}(p_keys jsonb, p_load jsonb)
-    returns table (
-      table_revision integer, now_ms bigint, key_place bigint, row_stamp bigint, row_revision bigint, row_version bigint,
-      row_data jsonb, row_versions jsonb, row_notes jsonb, row_large json, row_history json
-    ) language plpgsql stable ${BY_KEY} as $$
+    returns table (result text, key_place bigint) language plpgsql stable ${BY_KEY} as $$
     declare
       wanted jsonb := p_load->'history';
       retained bigint := wanted->'retained';
     begin
-      select t.revision, ${NOW_MS} into table_revision, now_ms from ${names.schema}.tables t where t.id = ${names.id};
+      result := (${headerText(names)});
+      return next;
       if p_load is null then
-        return query ${select('null::json, null::json')};
+        return query ${select()};
       else
-        return query ${select(`(${large}), (${history})`)};
+        return query ${select(large, history)};
       end if;
-      if not found then return next; end if;
     end $$`
 }

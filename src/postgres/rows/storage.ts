@@ -12,11 +12,11 @@ import {
 import type { Range } from '../../model/range.js'
 import type { Load, StoredRow } from '../../model/rows.js'
 import type { Table } from '../../model/table.js'
-import { NOW_MS, type Parameter, type Session, type Statement, statementName, type TextRow } from '../database.js'
-import { decodeRow } from './format.js'
+import { type Parameter, type Session, type Statement, statementName, type TextRow } from '../database.js'
+import { decodeRow, rowText } from './format.js'
 import { fromText, StorageNames } from './names.js'
 import { rangeQuery } from './range-query.js'
-import { HEAD_COLUMNS } from './read-function.js'
+import { headerText } from './read-function.js'
 import { encodeBatch, type RowWrite, type WriteSettings } from './write-batch.js'
 
 /** What a statement saw. The rows mean something only if `revision` is still the table's. */
@@ -54,8 +54,7 @@ export class RowStorage {
     this.names = names
     this.keyShape = describeKey(table.key)
     this.#readOne = prepared(`
-      select t.revision, ${NOW_MS}, 1, ${HEAD_COLUMNS}
-      from ${schema}.tables t left join ${names.heads} h on (${names.keyColumns('h')}) = (${key}) where t.id = ${table.id}`)
+      ${headerText(names)} union all select ${rowText()} from ${names.heads} h where (${names.keyColumns('h')}) = (${key})`)
     this.#read = prepared(`select * from ${names.qualified('read')}($1, $2)`)
     this.#write = { ...prepared(`select ${names.qualified('write')}($1, $2, $3, $4, $5, $6, $7)`), commits: true }
   }
@@ -67,12 +66,10 @@ export class RowStorage {
       ? session.query(this.#readOne, (keys[0] as Key).map(keyValueToText))
       : session.query(this.#read, [`[${keys.map(keyId).join(',')}]`, load ? JSON.stringify(load) : null]))
     const rows = new Array<StoredRow | undefined>(keys.length).fill(undefined)
-    const snapshot = toSnapshot(results, sentAt, rows)
-    for (const fields of results) {
-      const at = Number(fields[2]) - 1
-      if (fields[3] !== null) rows[at] = decodeRow(keys[at] as Key, fields, 3)
-    }
-    return snapshot
+    return toSnapshot(results, sentAt, rows, (text, fields) => {
+      const at = Number(fields[1] ?? 1) - 1
+      rows[at] = decodeRow(keys[at] as Key, text)
+    })
   }
 
   /** Reads the heads of the first `limit` rows of a range, passing over those older than `cutoff`. */
@@ -86,20 +83,12 @@ export class RowStorage {
     const { names, table } = this
     const { text, parameters } = rangeQuery(names, order, range, cutoff, limit)
     const sentAt = Date.now()
-    // One row on the outside of a join that has no condition leaves the page's order as it is.
-    const results = await session.query(
-      `select (select revision from ${names.schema}.tables where id = ${table.id}), (select ${NOW_MS}), page.*
-       from (select) one left join (${text}) page on true`,
-      parameters,
-    )
+    const header = `select (${headerText(names)})${', null'.repeat(table.key.length)}`
+    const results = await session.query(`${header} union all (${text})`, parameters)
     const rows: StoredRow[] = []
-    const snapshot = toSnapshot(results, sentAt, rows)
-    const headAt = 2 + table.key.length
-    for (const fields of results) {
-      if (fields[2] !== null)
-        rows.push(decodeRow(keyFromTexts(table.key, fields.slice(2, headAt) as string[]), fields, headAt))
-    }
-    return snapshot
+    return toSnapshot(results, sentAt, rows, (row, fields) => {
+      rows.push(decodeRow(keyFromTexts(table.key, fields.slice(1) as string[]), row))
+    })
   }
 
   /** Stores rows that are sorted by `byLockOrder`. */
@@ -163,6 +152,19 @@ export class RowStorage {
   }
 }
 
-function toSnapshot<Rows>([first]: readonly TextRow[], sentAt: number, rows: Rows): Snapshot<Rows> {
-  return { revision: Number(first?.[0] ?? -1), serverMs: Number(first?.[1]), sentAt, receivedAt: Date.now(), rows }
+/** Hands each row to `take`. A deleted table has no header, and so a revision that none has. */
+function toSnapshot<Rows>(
+  results: readonly TextRow[],
+  sentAt: number,
+  rows: Rows,
+  take: (text: string, fields: TextRow) => void,
+): Snapshot<Rows> {
+  const receivedAt = Date.now()
+  let header = { revision: -1, serverMs: 0 }
+  for (const fields of results) {
+    const text = fields[0]
+    if (text?.[0] === '[') take(text, fields)
+    else if (text) header = JSON.parse(text)
+  }
+  return { revision: header.revision, serverMs: header.serverMs, sentAt, receivedAt, rows }
 }

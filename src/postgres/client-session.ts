@@ -1,0 +1,123 @@
+import type pg from 'pg'
+import { MAX_TIMEOUT_MS } from '../model/call.js'
+import { fail } from '../model/errors.js'
+import { type Parameter, type Session, type Statement, type TextRow, toStatement } from './database.js'
+import { endsConnection, translateError } from './errors.js'
+
+export interface SessionSettings {
+  readonly prepare: boolean
+  /** How long to wait for a statement's answer; 0 for as long as it takes. */
+  readonly patienceMs: number
+}
+
+type Connection = pg.Connection & { readonly parsedStatements: Record<string, string> }
+
+/**
+ * A `pg` query that leaves its rows as text. Unlike `pg`'s own it asks for no row description, which on a one-row
+ * read is a sixth of the cost.
+ */
+class TextQuery implements pg.Submittable {
+  readonly text: string
+  readonly name: string | undefined
+  /** `pg` wraps the callback to enforce this. */
+  readonly query_timeout: number
+  callback: (error: Error | undefined, rows: TextRow[]) => void
+  readonly #values: readonly Parameter[]
+  readonly #rows: TextRow[] = []
+
+  constructor(
+    text: string,
+    name: string | undefined,
+    values: readonly Parameter[],
+    timeoutMs: number,
+    callback: TextQuery['callback'],
+  ) {
+    this.text = text
+    this.name = name
+    this.query_timeout = timeoutMs
+    this.callback = callback
+    this.#values = values
+  }
+
+  submit(connection: pg.Connection): void {
+    const { text, name = '' } = this
+    if (this.#values.length === 0) {
+      connection.query(text)
+      return
+    }
+    connection.stream.cork()
+    if (!(connection as Connection).parsedStatements[name]) connection.parse({ text, name, types: [] }, true)
+    connection.bind(
+      { statement: name, values: this.#values.map((value) => (value === null ? null : `${value}`)) },
+      true,
+    )
+    connection.execute({}, true)
+    connection.sync()
+    connection.stream.uncork()
+  }
+
+  handleDataRow({ fields }: { fields: TextRow }): void {
+    this.#rows.push(fields)
+  }
+
+  /** `pg` calls nothing more after this. */
+  handleError(error: Error): void {
+    this.callback(error, [])
+  }
+
+  handleReadyForQuery(): void {
+    this.callback(undefined, this.#rows.splice(0))
+  }
+
+  handleRowDescription(): void {}
+  handleCommandComplete(): void {}
+  handleEmptyQuery(): void {}
+}
+
+/** `pg-native` and pipeline mode take only `pg`'s own queries. */
+function takesTextQueries(client: object): boolean {
+  const { pipeline, native } = client as { pipeline?: boolean; native?: object }
+  return !pipeline && !native
+}
+
+/** One `pg` connection. */
+export class ClientSession implements Session {
+  readonly schema: string
+  /** Set once the connection can no longer be trusted. */
+  lost: Error | undefined
+  readonly #client: pg.ClientBase
+  readonly #settings: SessionSettings
+
+  constructor(client: pg.ClientBase, schema: string, settings: SessionSettings) {
+    this.#client = client
+    this.schema = schema
+    this.#settings = settings
+  }
+
+  query(statement: Statement | string, values: readonly Parameter[] = []): Promise<TextRow[]> {
+    const { text, name, commits = false, patienceMs = this.#settings.patienceMs } = toStatement(statement)
+    return new Promise((resolve, reject) => {
+      if (this.lost) throw translateError(this.lost, false)
+      if (!takesTextQueries(this.#client)) {
+        fail(
+          'INVALID_CONFIG',
+          "cellstore cannot use pg-native or pg's pipeline mode. Give it a URL, or a plain pg.Pool.",
+        )
+      }
+      const done = (error: Error | undefined, rows: TextRow[]): void => {
+        if (error && endsConnection(error)) this.lost = error
+        if (error) reject(translateError(error, commits))
+        else resolve(rows)
+      }
+      this.#client.query(
+        new TextQuery(
+          text,
+          this.#settings.prepare ? name : undefined,
+          values,
+          Math.min(patienceMs, MAX_TIMEOUT_MS),
+          done,
+        ),
+      )
+    })
+  }
+}
