@@ -11,6 +11,8 @@ import { firstEntry, nextEntry, type Table, type TableTarget } from '../../model
 import { deleteTable, insertTable, updateTable } from '../../postgres/catalog/entries.js'
 import type { Session } from '../../postgres/database.js'
 import { isMissingStorage } from '../../postgres/errors.js'
+import { buildReportIndexes } from '../../postgres/reporting/indexes.js'
+import { ReportViews } from '../../postgres/reporting/views.js'
 import { createStorage, dropStorage, raiseFence } from '../../postgres/rows/layout.js'
 import { buildSecondaryIndex, dropSecondaryIndex } from '../../postgres/rows/secondary-indexes.js'
 import { findSplitPoints, measureTable, type TableSize } from '../../postgres/rows/statistics.js'
@@ -39,6 +41,7 @@ export class TableAdmin {
         (await insertTable(session, firstEntry(target, await catalog.now(session)))) ??
         fail('TABLE_EXISTS', `Table ${quote(target.name)} already exists.`, { table: target.name })
       await createStorage(session, created)
+      await this.#views(session).create(created)
       return created
     })
     return this.buildIndexes(table, options)
@@ -50,7 +53,23 @@ export class TableAdmin {
     edit: (table: Table, session: Session) => TableTarget | Promise<TableTarget>,
     options?: CallOptions,
   ): Promise<Table> {
-    return this.buildIndexes(await this.#alter(name, edit, options), options)
+    let reshaped = false
+    const table = await this.#alter(
+      name,
+      async (current, session) => {
+        const target = await edit(current, session)
+        reshaped = !isDeepStrictEqual(shapeOf(current), shapeOf({ ...current, ...target }))
+        return target
+      },
+      options,
+    )
+    // A change of options alone never waits for an index that only reports need.
+    return reshaped ? this.buildIndexes(table, options) : this.#buildSecondaryIndexes(table, options)
+  }
+
+  /** Fails with `VIEW_IN_USE` if objects built on the table's reporting views stand in the way of `target`. */
+  checkViews(table: Table, target: TableTarget): Promise<void> {
+    return this.#views(this.#context.database).check(nextEntry(table, target, table.createdAt))
   }
 
   /** Deletes a table and its rows. Its search indexes must be gone first, unless `cascade` takes them along. */
@@ -67,6 +86,7 @@ export class TableAdmin {
           },
         )
       }
+      await this.#views(session).drop(table)
       await dropStorage(session, table)
       await deleteTable(session, table)
     })
@@ -113,6 +133,13 @@ export class TableAdmin {
    * rows do not fit. A build takes as long as the table is large, so it has no time limit unless the caller sets one.
    */
   async buildIndexes(table: Table, options?: CallOptions): Promise<Table> {
+    const built = await this.#buildSecondaryIndexes(table, options)
+    if (await runCall(options, MAX_TIMEOUT_MS, () => buildReportIndexes(this.#context.database, built)))
+      await this.fenced(built.name, options, (session, current) => this.#views(session).refresh(current))
+    return built
+  }
+
+  async #buildSecondaryIndexes(table: Table, options?: CallOptions): Promise<Table> {
     const { catalog, database } = this.#context
     const index = table.secondaryIndexes.find(({ ready }) => !ready)
     if (!index) return catalog.remember(table).table
@@ -134,7 +161,7 @@ export class TableAdmin {
       if (hasCode(error, 'LIMIT_EXCEEDED')) await settle(false)
       throw error
     }
-    return this.buildIndexes(await settle(true), options)
+    return this.#buildSecondaryIndexes(await settle(true), options)
   }
 
   #alter(
@@ -148,12 +175,17 @@ export class TableAdmin {
       const next = nextEntry(table, target, await this.#context.catalog.now(session))
       if (isDeepStrictEqual(asJson({ ...next, revision: table.revision }), asJson(table))) return table
       await updateTable(session, next)
+      await this.#views(session).alter(table, next)
       for (const index of table.secondaryIndexes) {
         if (!next.secondaryIndexes.some(({ id }) => id === index.id)) await dropSecondaryIndex(session, table, index)
       }
       if (next.options.maxVersions < table.options.maxVersions) await requestRescan(session, table.id)
       return asJson(next)
     })
+  }
+
+  #views(session: Session): ReportViews {
+    return new ReportViews(session, this.#context.database.schemaName)
   }
 
   /** Runs a transaction, again and again while it meets locks, until the call's time is up. */
@@ -177,6 +209,11 @@ export class TableAdmin {
       }
     })
   }
+}
+
+/** The parts of an entry whose change may call for other indexes behind the reporting views. */
+function shapeOf({ key, columns, secondaryIndexes, applied }: TableTarget): unknown {
+  return { key, columns, secondaryIndexes, applied }
 }
 
 /** As the catalog would give it back: without the properties that are `undefined`. */

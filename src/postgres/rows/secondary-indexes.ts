@@ -13,9 +13,12 @@ import { membership, sortExpression } from './range-query.js'
 const RACED = [SQL_STATE.deadlock, SQL_STATE.uniqueViolation, SQL_STATE.duplicateTable]
 
 /**
- * Builds a secondary index as a Postgres index on the heads, so it cannot differ from the table. Writes go on
- * meanwhile. It waits for another process's build, and replaces one that was cut short.
+ * Ends every index that the reporting views can use, so that the index itself passes over the rows that may hold
+ * expired cells. The sum keeps the planner from taking the sweep index for this.
  */
+export const LIVE_SLOT = '(sweep_slot + 0)'
+
+/** Builds a secondary index as a Postgres index on the heads, so it cannot differ from the table. */
 export async function buildSecondaryIndex(
   database: Database,
   table: Table,
@@ -23,25 +26,34 @@ export async function buildSecondaryIndex(
 ): Promise<void> {
   const names = new StorageNames(database.schema, table)
   const order = indexOrder(table, index)
-  const conditions = membership(names, order)
+  const columns = [...order.map((column) => sortExpression(names, column)), LIVE_SLOT]
+  // Rows that lack a later column stay in, or the index could not serve a report's filter on its first column alone.
+  const [condition] = membership(names, order)
   await refuseLargeValues(database, names, index)
+  await buildIndex(database, names, suffixOf(index), `(${columns.join(', ')}) ${condition ? `where ${condition}` : ''}`)
+}
+
+/** Builds an index on the heads while writes go on. It waits for another process's build, and replaces one that was cut short. */
+export async function buildIndex(
+  database: Database,
+  names: StorageNames,
+  suffix: string,
+  definition: string,
+): Promise<void> {
   for (;;) {
     const [[valid, busy] = []] = await database.query(
       `select (select indisvalid from pg_index where indexrelid = to_regclass($1)),
          exists(select from pg_stat_progress_create_index where relid = $2::regclass)`,
-      [names.qualified(suffixOf(index)), names.heads],
+      [names.qualified(suffix), names.heads],
     )
     if (valid === 't') return
     try {
       if (busy === 't') await sleep(200)
       else if (valid === 'f')
-        await database.query(unhurried(`drop index concurrently if exists ${names.qualified(suffixOf(index))}`))
+        await database.query(unhurried(`drop index concurrently if exists ${names.qualified(suffix)}`))
       else {
         await database.query(
-          unhurried(`
-            create index concurrently ${names.local(suffixOf(index))} on ${names.heads}
-            (${order.map((column) => sortExpression(names, column)).join(', ')})
-            ${conditions.length > 0 ? `where ${conditions.join(' and ')}` : ''}`),
+          unhurried(`create index concurrently ${names.local(suffix)} on ${names.heads} ${definition}`),
         )
         // Without statistics on the new expressions, the planner would only guess at them.
         await database.query(unhurried(`analyze ${names.heads}`))
