@@ -1,6 +1,7 @@
 import type { Activity } from './activity.js'
 import type { TableAdmin } from './catalog/admin.js'
 import type { EngineContext } from './context.js'
+import type { SearchMirror } from './mirror/mirror.js'
 import type { Rows } from './rows/rows.js'
 
 /** The untyped operations that every face calls. */
@@ -9,4 +10,5 @@ export interface Engine extends EngineContext {
   readonly activity: Activity
   readonly admin: TableAdmin
   readonly rows: Rows
+  readonly mirror: SearchMirror
 }

@@ -1,4 +1,5 @@
 import type pg from 'pg'
+import type { ElasticsearchOptions } from '../elasticsearch/client-config.js'
 import { checkBoolean, checkInteger, checkProperties, definedProperties, isRecord, kindOf } from '../model/arguments.js'
 import { MAX_TIMEOUT_MS } from '../model/call.js'
 import { fail } from '../model/errors.js'
@@ -10,8 +11,8 @@ export interface ConnectOptions {
   readonly postgres?: string | pg.Pool | undefined
   /** A folder for a store that runs inside this process and is locked against others, or `'memory'`. */
   readonly embedded?: string | undefined
-  /** The search engine's URL. Without it, everything but search works. */
-  readonly elasticsearch?: string | undefined
+  /** The search engine's URL, or its URL with credentials and TLS settings. Without it, everything but search works. */
+  readonly elasticsearch?: string | ElasticsearchOptions | undefined
   /** The Postgres schema that holds the store. Default `cellstore`. */
   readonly schema?: string | undefined
   /** The time in milliseconds, for tests. Default: Postgres's clock. */

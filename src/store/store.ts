@@ -1,4 +1,5 @@
 import type pg from 'pg'
+import { runCall } from '../engine/call.js'
 import type { Engine } from '../engine/engine.js'
 import { joinTransaction } from '../engine/rows/transactions.js'
 import { checkProperties } from '../model/arguments.js'
@@ -8,7 +9,8 @@ import { catalogMapper, definedMapper } from '../repository/mapper-source.js'
 import { Repository } from '../repository/repository.js'
 import { Scope } from '../repository/scope.js'
 import type { Shape, UntypedShape } from '../repository/shape.js'
-import { TableStore } from './table-store.js'
+import { type JobName, type JobReport, type JobStatus, readJobStatus, runJobNow } from './jobs.js'
+import { SearchStore } from './search-store.js'
 
 /** The `tx` that Drizzle's `db.transaction()` gives, on its `pg` driver. */
 interface DrizzleTransaction {
@@ -16,7 +18,7 @@ interface DrizzleTransaction {
 }
 
 /** An open store. {@link connect} makes one. */
-export class Store extends TableStore {
+export class Store extends SearchStore {
   readonly #close: () => Promise<void>
   #closing: Promise<void> | undefined
 
@@ -63,6 +65,27 @@ export class Store extends TableStore {
   within(transaction: pg.ClientBase | DrizzleTransaction): Scope {
     this.engine.activity.check()
     return new Scope(joinTransaction(this.engine, this.engine.database.join(transaction)))
+  }
+
+  /**
+   * Runs a job here and now, also with `jobs: false`, and reports what it removed. It has no time limit unless you set
+   * one; then it returns with `done: false` once that is up, and the next run goes on from there.
+   */
+  runJob<Name extends JobName>(job: Name, options: CallOptions = {}): Promise<JobReport<Name>> {
+    return this.engine.activity.run(async () => {
+      checkProperties(options, CALL_OPTIONS, "runJob's options")
+      return runJobNow(this.engine, job, options)
+    })
+  }
+
+  /** Each job's last and next run, and what its recent runs removed, whichever process ran them. */
+  describeJobs(options?: CallOptions): Promise<[JobStatus<'table-ttl'>, JobStatus<'index-ttl'>]> {
+    const { engine } = this
+    return engine.activity.run(() =>
+      runCall(options, engine.timeoutMs, () =>
+        Promise.all([readJobStatus(engine, 'table-ttl'), readJobStatus(engine, 'index-ttl')]),
+      ),
+    )
   }
 
   /** Refuses new calls, finishes those already accepted, stops background work and closes the store's connections. */
