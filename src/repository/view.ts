@@ -11,9 +11,9 @@ import { type Column, col } from './columns.js'
 import type { RowMapper } from './mapper.js'
 import type { Columns, Flatten, Shape } from './shape.js'
 
-type ViewColumn<Name, Data, NotNull extends boolean> = PgColumn<{
+type ViewColumn<View extends string, Name, Data, NotNull extends boolean> = PgColumn<{
   name: Name & string
-  tableName: string
+  tableName: View
   dataType: 'custom'
   columnType: 'PgCustomColumn'
   data: Data
@@ -26,10 +26,10 @@ type ViewColumn<Name, Data, NotNull extends boolean> = PgColumn<{
   enumValues: undefined
 }>
 
-type ViewColumns<C extends Columns, IsKey extends boolean> = {
+type ViewColumns<View extends string, C extends Columns, IsKey extends boolean> = {
   -readonly [Name in keyof C]: C[Name]['kind'] extends 'any'
     ? SQL<Value | null>
-    : ViewColumn<Name, C[Name]['$types']['type'], IsKey>
+    : ViewColumn<View, Name, C[Name]['$types']['type'], IsKey>
 }
 
 /** A field that the history view adds has a `$` after its name if a key column has that name. */
@@ -37,27 +37,31 @@ type Added<Fields, Key> = {
   [Name in keyof Fields & string as Name extends keyof Key ? `${Name}$` : Name]: Fields[Name]
 }
 
-interface HistoryFields {
-  column: ViewColumn<'column_name', string, true>
-  version: ViewColumn<'version', number, true>
+interface HistoryFields<View extends string> {
+  column: ViewColumn<View, 'column_name', string, true>
+  version: ViewColumn<View, 'version', number, true>
   /** Null only for a version beyond the range of a `Date`. */
-  time: ViewColumn<'time', Date, false>
+  time: ViewColumn<View, 'time', Date, false>
   /** As stored: a `bigint` is an integer or a timestamp, and a `number` is a double. */
   value: SQL<Value>
 }
 
+/** Drizzle tells which side of an outer join may be null by these. */
+type NameOf<S> = S extends { name: infer Name extends string } ? Name : string
+type HistoryName<S> = `${NameOf<S>}$history`
+
 /** A table's reporting view, for Drizzle. An absent cell is `null`. */
 export type TableView<S extends Shape> = PgViewWithSelection<
-  string,
+  NameOf<S>,
   true,
-  Flatten<ViewColumns<S['keyColumns'], true> & ViewColumns<S['columns'], false>>
+  Flatten<ViewColumns<NameOf<S>, S['keyColumns'], true> & ViewColumns<NameOf<S>, S['columns'], false>>
 >
 
 /** The view of a table's retained history, for Drizzle. */
 export type HistoryView<S extends Shape> = PgViewWithSelection<
-  string,
+  HistoryName<S>,
   true,
-  Flatten<ViewColumns<S['keyColumns'], true> & Added<HistoryFields, S['keyColumns']>>
+  Flatten<ViewColumns<HistoryName<S>, S['keyColumns'], true> & Added<HistoryFields<HistoryName<S>>, S['keyColumns']>>
 >
 
 /** A view's column: its name in SQL, its declaration, and what converts its values. */

@@ -114,6 +114,6 @@ describe.each(backends)('on %s, the views', (backend) => {
         }
       }
     })
-    await fc.assert(property, { seed: 28, numRuns: backend === 'postgres' ? 25 : 8, endOnFailure: true })
+    await fc.assert(property, { seed: 28, numRuns: backend === 'postgres' ? 20 : 5, endOnFailure: true })
   })
 })

@@ -72,6 +72,40 @@ describe.each(backends)('on %s', (backend) => {
     ])
   })
 
+  test('binary and timestamp keys show, and the indexes for the views follow the definition', async () => {
+    const define = (at, secondaryIndexes) =>
+      defineTable('keyed', {
+        key: { id: col.binary(), day: col.timestamp() },
+        columns: { at },
+        secondaryIndexes,
+        timeToLive: days(2),
+      })
+    const indexes = async () => {
+      const { id } = await fixture.store.engine.catalog.load('keyed')
+      const found = await query(`select from pg_indexes
+        where schemaname = '${fixture.schema}' and indexname like 't${id}\\_report%'`)
+      return found.length
+    }
+    const repo = await fixture.create(define(col.integer(), { byTime: { key: ['at'] } }))
+    await repo.putRow({ id: new Uint8Array([1]), day: new Date(1), at: 2 })
+    expect(await indexes()).toBe(1)
+    await fixture.store.sync([define(col.timestamp(), { byTime: { key: ['at'] } })])
+    expect(await indexes()).toBe(2)
+    await fixture.store.sync([define(col.timestamp(), {})])
+    expect(await indexes()).toBe(1)
+    expect(await query(`select day, at from report.keyed where id = '\\x01'`)).toEqual([
+      { day: new Date(1), at: new Date(2) },
+    ])
+  })
+
+  test('a dead placeholder is no row', async () => {
+    await fixture.create(defineTable('dead', { key }))
+    await fixture.store.table('dead').putRow({ id: 1, a: 'b' })
+    const { id } = await fixture.store.engine.catalog.load('dead')
+    await query(`update ${fixture.schema}.t${id}_heads set version = -1`)
+    expect(await query('select id from report.dead union all select id from report.dead$history')).toEqual([])
+  })
+
   test('names that are long, differ in case or match the added columns stay apart', async () => {
     const long = 'n'.repeat(70)
     const columns = { a: col.string(), A: col.string(), [`${long}1`]: col.string(), [`${long}2`]: col.string() }

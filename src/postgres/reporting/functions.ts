@@ -4,6 +4,7 @@ import { quoteIdentifier, type Session } from '../database.js'
 import { SLOT_MS, SURPLUS_SLOT } from '../rows/format.js'
 import { headVersion, SQL_TYPES, type StorageNames } from '../rows/names.js'
 import { reportSchema } from './names.js'
+import { plainJson } from './values.js'
 
 /**
  * A view's functions run for its reader, who must not be able to slip in operators of their own. Everyone may execute
@@ -71,7 +72,7 @@ function jsonFunction(schema: string): string {
 }
 
 /**
- * Fetches the large value that a head keeps beside it, unless it has expired. As a subquery it would be planned for
+ * Fetches the large value that a head keeps beside it, as plain JSON, unless it has expired. As a subquery it would be planned for
  * every column of every report, and costed as if every row held one.
  */
 export function largeValueFunction(names: StorageNames): string {
@@ -82,7 +83,7 @@ export function largeValueFunction(names: StorageNames): string {
     returns jsonb language plpgsql stable parallel safe security definer cost 1 ${SEALED} set enable_seqscan = off as $$
     begin
       return (
-        select c.value from ${heads} h join ${cells} c using (${names.keyColumns()})
+        select ${plainJson('c.value')} from ${heads} h join ${cells} c using (${names.keyColumns()})
         where (${names.keyColumns('h')}) = (${key.map((_, at) => `$${at + 1}`).join(', ')}) and c.name = ${name}
           and c.version = ${headVersion('h', name)}
           and c.version >= (select cutoff from ${schema}.report_retention(${id})));

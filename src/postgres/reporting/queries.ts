@@ -1,11 +1,11 @@
 import type { DeclaredColumn } from '../../model/schema.js'
 import type { Table } from '../../model/table.js'
 import { quoteLiteral } from '../database.js'
-import { headVersion, type StorageNames } from '../rows/names.js'
+import { headVersion, nativeValue, type StorageNames } from '../rows/names.js'
 import { LIVE_SLOT } from '../rows/secondary-indexes.js'
 import { NO_SLOT } from './functions.js'
 import { addedName, historyViewName, reportName } from './names.js'
-import { plainJson, reportType, reportValue, toTimestamp } from './values.js'
+import { formatted, plainJson, reportType, toTimestamp } from './values.js'
 
 export interface ViewColumn {
   readonly name: string
@@ -40,9 +40,10 @@ export function keyValue(column: DeclaredColumn, at: number, guarded: boolean): 
   return column.type === 'integer' ? `(k${at} + 0)` : `(k${at} || '')`
 }
 
-/** A column's value as its head holds it: what an index on it must spell alike. */
+/** A column's value as its head holds it: what an index on it must spell alike. One that does not fit is null. */
 export function headValue(schema: string, column: DeclaredColumn): string {
-  return reportValue(schema, column, `data->${quoteLiteral(column.name)}`)
+  const encoded = `data->${quoteLiteral(column.name)}`
+  return column.type === 'any' ? plainJson(encoded) : formatted(schema, column, nativeValue(column.type, encoded))
 }
 
 /** The newest readable version of every cell (R4). With `keyIndexed`, the table has its index for guarded keys. */
@@ -53,12 +54,8 @@ export function rowsQuery(names: StorageNames, table: Table, keyIndexed: boolean
   )
   const cell = (column: DeclaredColumn, branch: Branch): string => {
     const name = quoteLiteral(column.name)
-    // Only strings and binaries can be large, and never in an indexed column.
-    const mayBeLarge = ['string', 'binary', 'any'].includes(column.type) && !indexed.has(column.name)
-    const large = `case when notes->${name} ? 'largeBytes' then ${reportValue(names.schema, column, largeValue(names, name))} end`
-    const value = mayBeLarge
-      ? `coalesce(${headValue(names.schema, column)}, ${large})`
-      : headValue(names.schema, column)
+    // An indexed column holds no large value.
+    const value = indexed.has(column.name) ? headValue(names.schema, column) : anySizeValue(names, column)
     return branch === 'due' ? `case when ${headVersion('h', name)} >= r.cutoff then ${value} end` : value
   }
   const columns = [
@@ -67,9 +64,8 @@ export function rowsQuery(names: StorageNames, table: Table, keyIndexed: boolean
   ]
   const hasOthers = !table.applied || declared.length === 0 || declared.length < table.columns.length
   const others = `(
-    select jsonb_object_agg(n.key, ${plainJson('newest.value')})
-    from jsonb_each(data - array[${declared.map(({ name }) => quoteLiteral(name)).join(', ')}]::text[]) n,
-      lateral (select ${newestValue(names)} as value offset 0) newest
+    select jsonb_object_agg(n.key, ${newestValue(names)})
+    from jsonb_each(data - array[${declared.map(({ name }) => quoteLiteral(name)).join(', ')}]::text[]) n
     where ${headVersion('h', 'n.key')} >= r.cutoff) as others`
   if (hasOthers) {
     columns.push({ name: addedName('attributes', [...table.key, ...declared]), type: 'jsonb', value: 'h.others' })
@@ -93,13 +89,13 @@ export function historyQuery(names: StorageNames, table: Table, keyIndexed: bool
     added('column_name', 'text', 'n.key collate "C"'),
     added('version', 'bigint', 'v.version'),
     added('time', 'timestamp with time zone', toTimestamp('v.version')),
-    added('value', 'jsonb', plainJson('v.value')),
+    added('value', 'jsonb', 'v.value'),
   ]
   const source = `${readableHeads(names, table, keyIndexed, () => [names.keyColumns(), 'version, data, versions, notes'])},
     jsonb_each(h.data) n,
     lateral (
       select ${headVersion('h', 'n.key')} as version, ${newestValue(names)} as value
-      union all (${olderVersions(names, 'r.cutoff', 'r.max_versions', 'c.version, c.value')})
+      union all (${olderVersions(names, 'r.cutoff', 'r.max_versions', `c.version, ${plainJson('c.value')}`)})
     ) v
     where ${headVersion('h', 'n.key')} >= r.cutoff`
   return { name: historyViewName(table.name), columns, source }
@@ -122,9 +118,25 @@ function largeValue(names: StorageNames, column: string): string {
   return `${names.qualified('large')}(${names.keyColumns('h')}, ${column})`
 }
 
-/** The encoded value behind entry `n` of a head's data. */
+/** A column's value, whether its head holds it or only the null that stands for a large one. */
+function anySizeValue(names: StorageNames, column: DeclaredColumn): string {
+  const name = quoteLiteral(column.name)
+  const large = largeValue(names, name)
+  const stored = `jsonb_typeof(data->${name})`
+  if (column.type === 'string') {
+    // `->>0` gives a string's text, and null for a binary.
+    const text = `(case ${stored} when 'string' then data->>${name} when 'null' then ${large}->>0 end collate "C")`
+    return formatted(names.schema, column, text)
+  }
+  const small = headValue(names.schema, column)
+  if (column.type !== 'binary' && column.type !== 'any') return small
+  const value = column.type === 'any' ? large : `decode(${large}->>'base64', 'base64')`
+  return `case ${stored} when 'null' then ${value} else ${small} end`
+}
+
+/** The value behind entry `n` of a head's data, as plain JSON. */
 function newestValue(names: StorageNames): string {
-  return `coalesce(nullif(n.value, 'null'), ${largeValue(names, 'n.key')})`
+  return `case when n.value = 'null' then ${largeValue(names, 'n.key')} else ${plainJson('n.value')} end`
 }
 
 /**

@@ -1,5 +1,5 @@
 import type { DeclaredColumn } from '../../model/schema.js'
-import { nativeValue, SQL_TYPES } from '../rows/names.js'
+import { SQL_TYPES } from '../rows/names.js'
 
 const DAY_MS = 86_400_000
 /** The instants that both `timestamptz` and `Date` hold. */
@@ -22,16 +22,14 @@ export function toTimestamp(ms: string): string {
 /** An encoded value of any type as plain JSON. A double always has a decimal point, which tells it from an integer. */
 export function plainJson(encoded: string): string {
   return `(case
-    when jsonb_typeof(${encoded}) <> 'object' then nullif(${encoded}, 'null')
+    when jsonb_typeof(${encoded}) <> 'object' then ${encoded}
     when ${encoded} ? 'd' then to_jsonb((${encoded}->>'d')::numeric + 0.0)
     when ${encoded} ? 'i' then to_jsonb((${encoded}->>'i')::bigint)
     when ${encoded} ? 'b' then jsonb_build_object('base64', ${encoded}->'b') end)`
 }
 
-/** An encoded value as its column's {@link reportType}, or null if it does not fit. It never raises an error. */
-export function reportValue(schema: string, { type, format }: DeclaredColumn, encoded: string): string {
-  if (type === 'any') return plainJson(encoded)
-  const value = nativeValue(type, encoded)
+/** A native value as its column's {@link reportType}, or null if it does not fit. It never raises an error. */
+export function formatted(schema: string, { format }: DeclaredColumn, value: string): string {
   if (format === 'json') return `${schema}.report_json(${value})`
   return format === 'timestamp' ? toTimestamp(value) : value
 }
