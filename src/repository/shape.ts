@@ -70,7 +70,7 @@ export interface DefinedShape<
     [Name in NamesWith<Attributes, { kind: 'integer' | 'bigint' | 'any' }>]: Attributes[Name]['kind'] extends 'integer'
       ? number
       : bigint
-  }
+  } & Extra<Extras, bigint | number>
   readonly removable: Extras extends true ? string : Exclude<keyof Attributes & string, RequiredIn<Attributes>>
   readonly updatable: Updatable
   readonly secondaryIndexes: {

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import pg from 'pg'
 import { afterAll, beforeAll, beforeEach, inject, onTestFinished } from 'vitest'
+import { sweepSlice } from '../../src/engine/maintenance/table-sweep.js'
 import { type ConnectOptions, connect, type Store, type TableDefinition } from '../../src/index.js'
 
 export const postgres = inject('postgres')
@@ -87,4 +88,14 @@ export function codeOf(call: Promise<unknown>) {
     () => 'ok',
     (error) => error.code ?? error,
   )
+}
+
+/** Sweeps one table to the end, and adds up what went. */
+export async function sweep(store: Store, table: string) {
+  const total = { expiredVersions: 0, surplusVersions: 0, rows: 0 }
+  for (;;) {
+    const slice = await sweepSlice(store.engine, table)
+    for (const name of ['expiredVersions', 'surplusVersions', 'rows'] as const) total[name] += slice[name]
+    if (slice.state !== 'more') return total
+  }
 }
