@@ -92,6 +92,8 @@ function meetDemand(cell: CellChange, demand: Demand | 'key'): void {
   if (typeOf(value) !== demand.type) {
     fail('INVALID_VALUE', `Column ${quote(column)} takes only values of type ${demand.type}, not ${typeOf(value)}.`, {
       column,
+      expected: demand.type,
+      actual: typeOf(value),
     })
   }
   if (demand.indexed)

@@ -103,10 +103,11 @@ export function defineTable<
   const Search extends Readonly<Record<string, SearchIndexSpec<NoInfer<Key & Attributes>>>> = None,
   Updatable extends boolean = true,
   Extras extends boolean = false,
+  Name extends string = string,
 >(
-  name: string,
+  name: Name,
   spec: TableSpec<Key, Attributes, Secondary, Search, Updatable, Extras>,
-): TableDefinition<DefinedShape<Key, Attributes, Secondary, Search, Updatable, Extras>>
+): TableDefinition<DefinedShape<Key, Attributes, Secondary, Search, NoInfer<Updatable>, NoInfer<Extras>, Name>>
 export function defineTable(name: string, spec: TableSpec): TableDefinition {
   checkProperties(spec, SPEC_PROPERTIES, "the table's definition", 'INVALID_SCHEMA')
   const {

@@ -4,6 +4,7 @@ import type { Column } from './columns.js'
 
 /** The types of one table. Every method of its repository takes its own from these. */
 export interface Shape {
+  readonly name: string
   /** The key as reads give it, and as calls take it. */
   readonly key: object
   readonly keyInput: object
@@ -48,7 +49,9 @@ export interface DefinedShape<
   Search extends object,
   Updatable extends boolean,
   Extras extends boolean,
+  Name extends string = string,
 > {
+  readonly name: Name
   readonly key: Flatten<TypesOf<Key>>
   readonly keyInput: Flatten<InputsOf<Key>>
   readonly row: Flatten<
@@ -67,15 +70,15 @@ export interface DefinedShape<
   readonly values: TypesOf<Attributes> & Extra<Extras, Value | TypesOf<Attributes>[keyof Attributes]>
   readonly inputs: InputsOf<Attributes> & Extra<Extras, Value | InputsOf<Attributes>[keyof Attributes]>
   readonly counters: {
-    [Name in NamesWith<Attributes, { kind: 'integer' | 'bigint' | 'any' }>]: Attributes[Name]['kind'] extends 'integer'
+    [Part in NamesWith<Attributes, { kind: 'integer' | 'bigint' | 'any' }>]: Attributes[Part]['kind'] extends 'integer'
       ? number
       : bigint
   } & Extra<Extras, bigint | number>
   readonly removable: Extras extends true ? string : Exclude<keyof Attributes & string, RequiredIn<Attributes>>
   readonly updatable: Updatable
   readonly secondaryIndexes: {
-    [Name in keyof Secondary]: Flatten<
-      InputsOf<Key> & Pick<InputsOf<Attributes>, Secondary[Name]['key'][number] & keyof Attributes>
+    [Part in keyof Secondary]: Flatten<
+      InputsOf<Key> & Pick<InputsOf<Attributes>, Secondary[Part]['key'][number] & keyof Attributes>
     >
   }
   readonly searchIndexes: Search
@@ -85,6 +88,7 @@ export interface DefinedShape<
 
 /** The untyped face: a `bigint` is an integer, and a `number` is a double unless its column is declared an integer. */
 export interface UntypedShape {
+  readonly name: string
   readonly key: Record<string, KeyValue>
   readonly keyInput: Readonly<Record<string, KeyValue | number>>
   readonly row: Record<string, Value>
