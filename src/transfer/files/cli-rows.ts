@@ -21,6 +21,8 @@ export function readCliRow(table: Table, typeOf: ReturnType<typeof typesOf>, row
     const column = checkColumnName(c)
     const declared = typeOf(column)
     if (declared === 'skip') continue
+    if (v === undefined || v === null)
+      badValue(column, 'its "V" is missing or null; leave out a cell that has no value')
     const marked = t ? VALUE_TYPES.find((type) => type === String(t).toLowerCase()) : undefined
     if (t && !marked) badValue(column, `"t" must be one of ${VALUE_TYPES.join(', ')}`)
     const value = toValue(v, marked ?? (isint === true ? 'integer' : declared), column)

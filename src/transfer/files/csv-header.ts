@@ -3,7 +3,7 @@ import { fail } from '../../model/errors.js'
 import type { Line } from './lines.js'
 import { FILE_COLUMN_TYPES, type FileColumnType } from './options.js'
 import { type Target, typesOf, unknownType } from './reader.js'
-import { type Dialect, RecordSplitter } from './records.js'
+import { DELIMITERS, type Dialect, RecordSplitter } from './records.js'
 import type { ReadType } from './values.js'
 
 /** What one field of each record holds. */
@@ -21,7 +21,6 @@ export interface Header extends Line {
 
 /** How far down a header is looked for. */
 export const HEADER_LINES = 50
-const DELIMITERS = [',', ';', '\t', '|']
 const TYPED_HEADING = new RegExp(`^(.+):(${FILE_COLUMN_TYPES.join('|')})$`, 'i')
 
 /** Finds the line, and the delimiter, that name every key column and the most other columns. */
@@ -81,7 +80,11 @@ function splitHeading(heading: string): { name: string; type?: FileColumnType } 
 function matcherOf({ table, options }: Target): (heading: string) => string | undefined {
   const declared = [...table.key, ...table.columns].map(({ name }) => name)
   const exact = new Set([...declared, ...Object.keys(options.types ?? {})])
-  const fold = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '')
+  const fold = (name: string): string =>
+    name
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/[\s_-]/g, '')
   const folded = new Map<string, string | undefined>()
   for (const name of exact) folded.set(fold(name), folded.has(fold(name)) ? undefined : name)
   return (heading) => (exact.has(heading) ? heading : heading ? folded.get(fold(heading)) : undefined)

@@ -1,13 +1,15 @@
 import type { CellChange, Change } from '../../model/change.js'
 import type { Value } from '../../model/values.js'
 import { type Field, findHeader, type Header, toFields } from './csv-header.js'
-import { readTimestamp } from './dates.js'
+import { type DateOptions, provenOrder, readTimestamp } from './dates.js'
 import { isBlank, type Line, withoutEnding } from './lines.js'
-import { type DecimalMark, marksFitting, plainNumber } from './numbers.js'
+import { type DecimalMark, plainNumber, provenMark } from './numbers.js'
 import { badLine, badValue, type Entry, type Reader, restoring, setCell, type Target, toEntry } from './reader.js'
 import { fieldsOf, RecordSplitter } from './records.js'
 import { unmarkText } from './spreadsheet-text.js'
 import { DECIMAL, readValue } from './values.js'
+
+const LIKE_MISSING = /^(?:#?n\/?a|nan|null|none|\\N|-)$/i
 
 /** CSV with a header, as programs, spreadsheets and people write it. */
 export class CsvReader implements Reader {
@@ -19,9 +21,12 @@ export class CsvReader implements Reader {
   readonly #titleLines: number
   /** Whether a column stands more than once, with a type each. */
   readonly #repeatsColumns: boolean
+  /** How many fields a record must have. */
+  readonly #named: number
   /** How many fields a record may have: more than the header, if every record ends in a delimiter. */
   readonly #width: number
   readonly #decimal: DecimalMark | undefined
+  readonly #dates: DateOptions
 
   /** @param sample The file's first lines, which settle its layout. */
   constructor(target: Target, sample: readonly Line[]) {
@@ -38,8 +43,12 @@ export class CsvReader implements Reader {
     const records = new RecordSplitter(header.dialect).split(sample.slice(header.number), false)
     const rows = records.flatMap(({ fields }) => (fields ? [fields] : []))
     const { length } = this.#fields
+    this.#named = this.#fields.findLastIndex((field) => field !== 'unnamed') + 1
     this.#width = rows.length > 1 && rows.every((row) => row[length] === '') ? length + 1 : length
-    this.#decimal = target.options.decimal ?? this.#provenMark(rows.filter((row) => row.length === this.#width))
+    const whole = rows.filter((row) => row.length === this.#width)
+    const { decimal, dateOrder, timeZone } = target.options
+    this.#decimal = decimal ?? this.#agreed(whole, 'double', provenMark)
+    this.#dates = { timeZone, dateOrder: dateOrder ?? this.#agreed(whole, 'timestamp', provenOrder) }
   }
 
   read(lines: readonly Line[], ended: boolean): Entry[] {
@@ -61,7 +70,7 @@ export class CsvReader implements Reader {
   #toChange(texts: readonly string[]): Change {
     const { table, options } = this.#target
     const fields = this.#fields
-    const named = fields.findLastIndex((field) => field !== 'unnamed') + 1
+    const named = this.#named
     if (texts.length < named || texts.length > this.#width) {
       const fix =
         texts.length < named ? 'Give a missing value an empty field.' : 'Quote values that hold the delimiter.'
@@ -85,23 +94,21 @@ export class CsvReader implements Reader {
   }
 
   #toValue({ column, type }: Field, text: string): Value {
-    if (type === 'timestamp') return readTimestamp(text, this.#target.options, column)
+    if (type !== 'string' && type !== 'binary' && LIKE_MISSING.test(text)) {
+      badValue(column, 'it looks like a mark for a missing value; if it is one, set nullText to it')
+    }
+    if (type === 'timestamp') return readTimestamp(text, this.#dates, column)
     if (type !== 'integer' && type !== 'double') return readValue(type, unmarkText(text), column)
     // Where the decimal mark is a comma, programs do not put commas between fields as well.
     const mark = this.#decimal ?? (this.#header.dialect.delimiter === ',' && DECIMAL.test(text) ? '.' : undefined)
     return readValue(type, plainNumber(text, mark, column), column)
   }
 
-  /** The decimal mark, if some numbers can only be read with it, and none only with the other. */
-  #provenMark(rows: readonly string[][]): DecimalMark | undefined {
-    const proven = new Set<DecimalMark>()
-    for (const [at, field] of this.#fields.entries()) {
-      if (typeof field === 'string' || field.type !== 'double') continue
-      for (const row of rows) {
-        const [mark, other] = marksFitting(row[at]?.trim() ?? '')
-        if (mark && !other) proven.add(mark)
-      }
-    }
+  /** The spelling that some values of this type prove, if none proves another. */
+  #agreed<T>(rows: readonly string[][], type: Field['type'], prove: (text: string) => T | undefined): T | undefined {
+    const places = this.#fields.flatMap((field, at) => (typeof field !== 'string' && field.type === type ? [at] : []))
+    const proven = new Set(rows.flatMap((row) => places.map((at) => prove(row[at]?.trim() ?? ''))))
+    proven.delete(undefined)
     return proven.size === 1 ? [...proven][0] : undefined
   }
 }

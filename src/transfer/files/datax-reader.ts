@@ -18,7 +18,7 @@ import {
   typesOf,
   unknownType,
 } from './reader.js'
-import { fieldsOf, RecordSplitter, type TextRecord } from './records.js'
+import { DELIMITERS, fieldsOf, RecordSplitter, type TextRecord } from './records.js'
 import { type ReadType, readValue, readVersion } from './values.js'
 
 const OPERATIONS = ['U', 'DO', 'DA', 'DR']
@@ -43,17 +43,17 @@ export class DataxReader implements Reader {
   #nullStrings = 0
   #skippedHeader = false
 
-  constructor(target: Target, format: ImportFormat) {
+  constructor(target: Target, format: ImportFormat, sample: readonly Line[]) {
     const { table, options } = target
     this.#target = target
     this.#format = format
     this.#typeOf = typesOf(target)
-    this.#delimiter = options.delimiter ?? ','
     this.#nullText = options.nullText ?? 'null'
     this.#quotes = options.fileFormat === 'csv'
-    this.#splitter = new RecordSplitter({ delimiter: this.#delimiter, quotes: this.#quotes, padded: false })
     this.#fields = format === 'datax' ? jobColumns(target) : []
     this.#width = this.#fields.length || table.key.length + (format === 'datax-stream' ? 4 : 3)
+    this.#delimiter = options.delimiter ?? fittingDelimiter(sample, this.#width)
+    this.#splitter = new RecordSplitter({ delimiter: this.#delimiter, quotes: this.#quotes, padded: false })
   }
 
   read(lines: readonly Line[], ended: boolean): Entry[] {
@@ -173,6 +173,12 @@ export class DataxReader implements Reader {
       `The line has ${texts.length} field(s), not ${this.#width}. Check format and delimiter; if a value holds the delimiter or a line break, export again with fileFormat csv.`,
     )
   }
+}
+
+/** The delimiter that gives the most lines enough fields; in a tie, DataX's default. */
+function fittingDelimiter(sample: readonly Line[], width: number): string {
+  const counts = DELIMITERS.map((mark) => sample.filter(({ text }) => text.split(mark, width).length === width).length)
+  return DELIMITERS[counts.indexOf(Math.max(...counts))] as string
 }
 
 function jobColumns(target: Target): ReturnType<typeof toFields> {

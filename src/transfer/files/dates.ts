@@ -1,8 +1,9 @@
 import { DateTime, Info } from 'luxon'
 import type { ImportOptions } from './options.js'
 import { badValue } from './reader.js'
+import { toHalfWidth } from './values.js'
 
-type DateOptions = Pick<ImportOptions, 'dateOrder' | 'timeZone'>
+export type DateOptions = Pick<ImportOptions, 'dateOrder' | 'timeZone'>
 
 const CANONICAL = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/
 /** Fewer digits could as well be seconds, a spreadsheet's day count or a date such as 20260105. */
@@ -23,7 +24,8 @@ export function readTimestamp(text: string, options: DateOptions, column: string
   if (CANONICAL.test(text) && new Date(text).toJSON() === text) return BigInt(Date.parse(text))
   if (EPOCH_MS.test(text)) return BigInt(text)
   const refuse = (reason: string): never => badValue(column, reason)
-  const [, first = '', second = '', third = '', clock = '0:00'] = DATE.exec(text) ?? []
+  if (/^\d{5}(?:[.,]\d+)?$/.test(text)) refuse("it looks like a spreadsheet's day number; format the column as dates")
+  const [, first = '', second = '', third = '', clock = '0:00'] = DATE.exec(toHalfWidth(text)) ?? []
   const [, hour, minute, seconds = 0, fraction = '', half, utc, offset] = TIME.exec(clock) ?? []
   if (!first || !hour || (half && Number(hour) > 12)) {
     refuse('expected a date such as 2026-01-31 or 2026-01-31T08:00:00.000Z, or epoch milliseconds of 12 or 13 digits')
@@ -44,6 +46,13 @@ export function readTimestamp(text: string, options: DateOptions, column: string
     refuse('that time is skipped or comes twice when the clocks change; add its offset, such as +01:00')
   }
   return BigInt(time.toMillis())
+}
+
+/** The order of day and month, if this date can be read in only one. */
+export function provenOrder(text: string): DateOptions['dateOrder'] {
+  const [, first, second] = /^(\d\d?)[-/](\d\d?)[-/]\d{4}/.exec(text) ?? []
+  const [dayFirst, monthFirst] = [Number(first) > 12, Number(second) > 12]
+  return dayFirst === monthFirst ? undefined : dayFirst ? 'dmy' : 'mdy'
 }
 
 /** @param customary The order that the spelling itself implies: dates with dots put the day first. */

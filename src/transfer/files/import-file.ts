@@ -34,6 +34,8 @@ export interface ImportResult {
   readonly notes: readonly string[]
 }
 
+const JSON_ROW = /^\{\s*"(?:PK|key)"\s*:\s*\{/i
+
 /**
  * Imports a file into an existing table, in constant memory. Cells keep the versions that the file gives them.
  * A line that cannot be imported is reported and kept in a rejects file, and the rest go on. If the import itself
@@ -95,7 +97,8 @@ async function readInto(engine: Engine, target: Target, path: string): Promise<I
       await rejects.close()
     }
     report()
-    return { ok: tally.rejected === 0, format, ...tally, rejectsFile: rejects.path, notes: reader.notes?.() ?? [] }
+    const notes = [...(reader.notes?.() ?? []), ...loader.notes()]
+    return { ok: tally.rejected === 0, format, ...tally, rejectsFile: rejects.path, notes }
   } finally {
     await chunks.return()
     await file.close()
@@ -120,11 +123,12 @@ function openReader(target: Target, sample: readonly Line[]): [ImportFormat, Rea
   if (!target.options.format && start && /^\[\s*(\{|$)/.test(start)) {
     fail('INVALID_FILE', "The file is one JSON array. Put each row on a line of its own, as jq -c '.[]' does.")
   }
-  const { format = start?.startsWith('{') ? 'jsonl' : 'csv' } = target.options
+  const isJson = start?.startsWith('{') || sample.slice(0, HEADER_LINES).some(({ text }) => JSON_ROW.test(text))
+  const { format = isJson ? 'jsonl' : 'csv' } = target.options
   checkOptionsFit(target.options, format)
   // The export of an empty table has no lines, and so no header either.
   if (format === 'jsonl' || (start === undefined && sample.length <= HEADER_LINES)) return [format, jsonReader(target)]
-  return [format, format === 'csv' ? new CsvReader(target, sample) : new DataxReader(target, format)]
+  return [format, format === 'csv' ? new CsvReader(target, sample) : new DataxReader(target, format, sample)]
 }
 
 function stoppedAt(error: unknown, line: number, rejectsFile: string | undefined): unknown {

@@ -38,6 +38,8 @@ const BATCH_WRITES = 512
 const JOINED_LINES = 1024
 const JOINED_CHARACTERS = 1024 * 1024
 const REJECTS_IN_RESULT = 100
+/** As milliseconds, these lie in the early 1970s; as seconds, in this century. */
+const LIKE_SECONDS = { from: 1e9, to: 4e9 }
 
 /** Writes a file's entries in order, a window at a time, and accounts for every one. */
 export class Loader {
@@ -53,6 +55,7 @@ export class Loader {
   #open: Write | undefined
   #allocates: boolean | undefined
   #failed = false
+  #tinyVersions = 0
 
   constructor(engine: Engine, target: Target, rejects: RejectsFile) {
     this.#engine = engine
@@ -86,6 +89,13 @@ export class Loader {
   async drain(): Promise<void> {
     await Promise.all(this.#batches.map(({ failures }) => failures))
     while (this.#batches.length > 0 && !this.#failed) await this.#settleOldest()
+  }
+
+  /** What the caller should know of what was written. */
+  notes(): string[] {
+    if (this.tally.imported + this.tally.rejected === 0) return ['The file holds no rows.']
+    if (this.#tinyVersions === 0) return []
+    return [`${this.#tinyVersions} version(s) look like seconds. Versions are milliseconds, so these lie in 1970.`]
   }
 
   async #send(writes: readonly Write[]): Promise<void> {
@@ -138,6 +148,7 @@ export class Loader {
     for (const cell of cells) {
       if (cell.kind !== 'set' || cell.version === undefined) continue
       if (cell.column !== column) [column, live] = [cell.column, 0]
+      if (cell.version >= LIKE_SECONDS.from && cell.version < LIKE_SECONDS.to) this.#tinyVersions++
       if (cell.version < cutoff) this.tally.expiredCells++
       else if (++live > maxVersions) this.tally.surplusVersions++
     }

@@ -1,5 +1,5 @@
 import { badValue } from './reader.js'
-import { DECIMAL } from './values.js'
+import { DECIMAL, toHalfWidth } from './values.js'
 
 export type DecimalMark = '.' | ','
 
@@ -9,11 +9,14 @@ const SPELLINGS: Record<DecimalMark, RegExp> = {
   ',': /^([+-]?(?:[1-9]\d{0,2}(?:[.\s'’]\d{3})+|\d*))(?:,(\d+))?(e[+-]?\d+)?$/i,
 }
 const DIGITS = /^-?\d+$/
+/** With a typeset minus, and as accounts have it: in brackets, or with the minus last. */
+const NEGATIVE = /^(?:−(.+)|\((.+)\)|(.+)-)$/
 const MAX_SPELLING = 400
 
-/** The marks under which `text` is a number. */
-export function marksFitting(text: string): DecimalMark[] {
-  return (['.', ','] as const).filter((mark) => respell(text, mark) !== undefined)
+/** The decimal mark, if this number can be read with only one. */
+export function provenMark(text: string): DecimalMark | undefined {
+  const [point, comma] = [respell(text, '.') !== undefined, respell(text, ',') !== undefined]
+  return point === comma ? undefined : point ? '.' : ','
 }
 
 /**
@@ -34,7 +37,7 @@ export function plainNumber(text: string, mark: DecimalMark | undefined, column:
 }
 
 function respell(text: string, mark: DecimalMark): string | undefined {
-  const match = text.length <= MAX_SPELLING && SPELLINGS[mark].exec(text.replace('−', '-'))
+  const match = text.length <= MAX_SPELLING && SPELLINGS[mark].exec(toHalfWidth(text).replace(NEGATIVE, '-$1$2$3'))
   if (!match) return undefined
   const [, whole = '', fraction, exponent = ''] = match
   const plain = `${whole.replace(/[^\d-]/g, '')}${fraction ? `.${fraction}` : ''}${exponent}`

@@ -33,19 +33,19 @@ export interface ImportProgress {
 
 /** `timeoutMs` applies to each write. */
 export interface ImportOptions extends CallOptions {
-  /** Default: `jsonl` if the file begins with `{`, otherwise `csv`. */
+  /** Default: `jsonl` if the file begins with JSON objects, otherwise `csv`. */
   readonly format?: ImportFormat | undefined
   /** Types for columns that the table does not declare, or in place of those that it does. */
   readonly types?: Readonly<Record<string, FileColumnType>> | undefined
   /** Any label that `TextDecoder` knows, such as `gbk` or `utf-16le`. Default: UTF-8. */
   readonly encoding?: string | undefined
-  /** The character between fields. Default: for CSV, the one that the header has; for DataX, a comma. */
+  /** The character between fields. Default: whichever of comma, semicolon, tab and bar fits the file. */
   readonly delimiter?: string | undefined
   /** The text of a missing value. Default: for CSV, only an empty field; for DataX, `null`. */
   readonly nullText?: string | undefined
   /** CSV: the decimal mark, where the file does not settle it. */
   readonly decimal?: '.' | ',' | undefined
-  /** CSV: how to read a date such as 01/02/2026. */
+  /** CSV: how to read a date such as 01/02/2026, where the file does not settle it. */
   readonly dateOrder?: 'dmy' | 'mdy' | undefined
   /** CSV: the zone of times that name none, such as `UTC` or `Asia/Shanghai`. */
   readonly timeZone?: string | undefined

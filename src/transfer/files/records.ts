@@ -10,6 +10,9 @@ export interface Dialect {
   readonly padded: boolean
 }
 
+/** The delimiters that a file is tried for, unless the caller names one. */
+export const DELIMITERS: readonly string[] = [',', ';', '\t', '|']
+
 export interface TextRecord extends Line {
   /** `undefined` if its quotes are broken. */
   fields: string[] | undefined

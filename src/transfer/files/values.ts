@@ -33,9 +33,14 @@ export function readValue(type: ReadType, text: string, column: string): Value {
   }
 }
 
-/** Reads a version. One that is not plain digits comes out as `NaN`, for `checkVersion` to refuse. */
+/** Turns the full-width digits and marks of Chinese and Japanese keyboards into plain ones. */
+export function toHalfWidth(text: string): string {
+  return text.replace(/[！-～]/g, (character) => character.normalize('NFKC'))
+}
+
+/** Reads a version. One that is not a whole number comes out as `NaN`, for `checkVersion` to refuse. */
 export function readVersion(text: string): number {
-  return /^\d+$/.test(text) ? Number(text) : Number.NaN
+  return INTEGER.test(text) ? Number(text) : Number.NaN
 }
 
 function readInteger(text: string, column: string): bigint {
