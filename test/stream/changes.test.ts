@@ -3,7 +3,18 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { readStream, seekStream } from '../../src/engine/stream/read.js'
 import { trimStreams } from '../../src/engine/stream/upkeep.js'
 import { col, defineTable } from '../../src/index.js'
-import { backends, codeOf, collect, DAY, openStore, postgres, T0, uniqueName, useStore } from '../support/stores.js'
+import {
+  backends,
+  codeOf,
+  collect,
+  DAY,
+  openStore,
+  postgres,
+  sql,
+  T0,
+  uniqueName,
+  useStore,
+} from '../support/stores.js'
 
 const columns = { note: col.string(), qty: col.integer(), due: col.timestamp() }
 const define = (spec = {}) =>
@@ -292,6 +303,24 @@ describe.skipIf(!postgres)('with several connections', () => {
       const sums = one.filter(({ key }) => key.id === id).map(({ set }) => set.qty)
       expect(sums).toEqual(Array.from({ length: stores.length * rounds }, (_, at) => at + 1))
     }
+  })
+
+  test('a backlog of several slices is placed, read and trimmed whole', async () => {
+    let now = T0
+    const store = await openStore({ clock: () => now })
+    const table = define()
+    await store.sync([table])
+    const repo = store.repository(table)
+    await repo.putRow({ id: 0 })
+    const repeat = (times: number) =>
+      sql(`insert into ${store.schema}.changes (table_id, stream_id, written_at, count, records)
+      select table_id, stream_id, written_at, count, records from ${store.schema}.changes, generate_series(1, ${times})
+      where id = 1`)
+    await repeat(4500)
+    expect(await collect(repo.changes())).toHaveLength(4501)
+    await repeat(2500)
+    now += 2 * DAY
+    expect(await trimStreams(store.engine)).toBe(7001)
   })
 
   test('a stream that another process turned on is found', async () => {

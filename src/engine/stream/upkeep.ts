@@ -5,16 +5,15 @@ import { dropFormerEntries, givePositions, lockStream, trimEntries } from '../..
 import { STALE, type Stale } from '../catalog/catalog.js'
 import type { EngineContext } from '../context.js'
 
-/** A slice is one short transaction. An entry holds one statement's changes, so up to megabytes to delete. */
-const PLACED_PER_SLICE = 2000
-const DELETED_PER_SLICE = 200
+/** A slice is one short transaction. An entry holds one statement's changes. */
+const ENTRIES_PER_SLICE = 2000
 
 /** Gives positions to a slice of the changes that have been committed, and says whether more may be waiting. */
 export function sequenceSlice(context: EngineContext, storage: RowStorage): Promise<boolean | Stale> {
   return withStreamLock(
     context,
     storage,
-    async (session) => (await givePositions(session, storage.table, PLACED_PER_SLICE)) === PLACED_PER_SLICE,
+    async (session) => (await givePositions(session, storage.table, ENTRIES_PER_SLICE)) === ENTRIES_PER_SLICE,
   )
 }
 
@@ -25,11 +24,13 @@ export function sequenceSlice(context: EngineContext, storage: RowStorage): Prom
  */
 export async function trimStreams(context: EngineContext, signal?: AbortSignal): Promise<number> {
   const { catalog, database } = context
+  // Taken once, so that the work is finite under steady writes.
+  const now = await catalog.now()
   let total = 0
   for (const { name, lastPartId } of await catalog.list()) {
     try {
       for (let more = lastPartId > 0; more && !signal?.aborted; ) {
-        const slice = await catalog.withTable(name, database, (storage) => trimSlice(context, storage))
+        const slice = await catalog.withTable(name, database, (storage) => trimSlice(context, storage, now))
         total += slice.deleted
         more = slice.more
       }
@@ -43,18 +44,17 @@ export async function trimStreams(context: EngineContext, signal?: AbortSignal):
 async function trimSlice(
   context: EngineContext,
   storage: RowStorage,
+  now: number,
 ): Promise<{ deleted: number; more: boolean } | Stale> {
   const { table } = storage
   const { stream } = table
-  const former = await dropFormerEntries(context.database, table, DELETED_PER_SLICE)
+  const former = await dropFormerEntries(context.database, table, ENTRIES_PER_SLICE)
   if (former > 0 || !stream) return { deleted: former, more: former > 0 }
   return withStreamLock(context, storage, async (session) => {
     // Only a change with a position is ever trimmed, or no reader could tell that it is missing.
-    const placed = await givePositions(session, table, PLACED_PER_SLICE)
-    const cutoff = (await context.catalog.now(session)) - stream.retention * 1000
-    const deleted = await trimEntries(session, table, cutoff, DELETED_PER_SLICE)
-    // A slice that is not full has caught up; waiting for an empty one would never end under steady writes.
-    return { deleted, more: placed === PLACED_PER_SLICE || deleted >= DELETED_PER_SLICE }
+    const placed = await givePositions(session, table, ENTRIES_PER_SLICE)
+    const deleted = await trimEntries(session, table, now - stream.retention * 1000, ENTRIES_PER_SLICE)
+    return { deleted, more: placed === ENTRIES_PER_SLICE || deleted > 0 }
   })
 }
 

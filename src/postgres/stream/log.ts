@@ -1,6 +1,6 @@
 import type { ChangeRecord } from '../../model/change-record.js'
 import type { Table } from '../../model/table.js'
-import { type Session, statementName, type TextRow } from '../database.js'
+import type { Session, TextRow } from '../database.js'
 
 /** Which positions a stream holds, at one instant. */
 export interface Extent {
@@ -52,6 +52,7 @@ export async function readEntries(
       from ${session.schema}.changes
       where ${IN_STREAM} and $3::bigint >= trimmed and $3 < head
         and position >= (select position from ${entryAt(session, '$3')}) and position < $3 + $4::bigint
+      order by position limit $4
     ) entries on before < $5::bigint
     order by position`
   const rows = await run(session, text, table, from, limit, bytes)
@@ -107,6 +108,7 @@ function toExtent([revision, head, trimmed, trimmedAt, pending]: TextRow): Exten
   }
 }
 
+/** Never prepared: a plan made while `changes` was small would scan it once it has grown. */
 function run(session: Session, text: string, table: Table, ...parameters: number[]): Promise<TextRow[]> {
-  return session.query({ text, name: statementName(text) }, [...streamOf(table), ...parameters])
+  return session.query(text, [...streamOf(table), ...parameters])
 }

@@ -3,6 +3,9 @@ import type { Session } from '../database.js'
 import type { RowStorage } from '../rows/storage.js'
 import { IN_STREAM, streamOf } from './log.js'
 
+/** An entry can hold megabytes, so a count alone would not keep a delete short. */
+const DELETED_BYTES = 64 * 1024 * 1024
+
 /**
  * Makes the session's transaction the only one that gives or trims this stream's positions, and keeps the table
  * from changing meanwhile. Writers never take this lock. False if the table has changed already.
@@ -51,10 +54,10 @@ export async function trimEntries(session: Session, table: Table, cutoff: number
   const { schema } = session
   const [[count] = []] = await session.query(
     `with deleted as (
-      delete from ${schema}.changes where written_at < $3::bigint and ctid = any(array(
-        select ctid from ${schema}.changes
+      delete from ${schema}.changes where written_at < $3::bigint and ctid = ${firstEntries(`
+        select ctid, position as place, octet_length(records) as bytes from ${schema}.changes
         where ${IN_STREAM} and position >= (select trimmed from ${schema}.streams where ${IN_STREAM})
-        order by position limit $4))
+        order by position limit $4`)}
       returning position, count, written_at)
     update ${schema}.streams set trimmed = last.position, trimmed_at = last.at
     from (select max(position + count) as position, max(written_at) as at, sum(count) as count from deleted) last
@@ -72,11 +75,19 @@ export async function dropFormerEntries(session: Session, table: Table, limit: n
   const [[count] = []] = await session.query(
     `with extents as (delete from ${schema}.streams where ${former}),
     deleted as (
-      delete from ${schema}.changes where ctid = any(array(
-        select ctid from ${schema}.changes where ${former} order by stream_id, id limit $3 for update skip locked))
+      delete from ${schema}.changes where ctid = ${firstEntries(`
+        select ctid, id as place, octet_length(records) as bytes from ${schema}.changes
+        where ${former} order by stream_id, id limit $3 for update skip locked`)}
       returning count)
     select sum(count) from deleted`,
     [table.id, table.stream?.id ?? table.lastPartId + 1, limit],
   )
   return Number(count ?? 0)
+}
+
+/** SQL to compare a `ctid` with those of the leading `entries`, as many as one delete may take. */
+function firstEntries(entries: string): string {
+  return `any(array(
+    select ctid from (select ctid, sum(bytes) over (order by place) - bytes as before from (${entries}) e) e
+    where before < ${DELETED_BYTES}))`
 }

@@ -36,7 +36,12 @@ export async function exportFile(
   const { format = /\.csv$/i.test(path) ? 'csv' : 'jsonl', onProgress, ...call } = options
   const table = await runCall(call, engine.timeoutMs, () => engine.rows.loadTable(name))
 
-  const pass = async (file: FileHandle, header: string, query: ReadQuery, toText: (rows: readonly Row[]) => string) => {
+  const pass = async (
+    file: FileHandle,
+    header: string,
+    query: ReadQuery,
+    toText: (rows: readonly Row[]) => string,
+  ): Promise<ExportResult> => {
     const progress = { rows: 0, bytes: 0 }
     const append = async (text: string): Promise<void> => {
       const bytes = Buffer.from(text)
