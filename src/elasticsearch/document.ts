@@ -30,6 +30,7 @@ export interface DocumentRow {
 export interface DocumentSource {
   /** {@link sortKey}. */
   readonly key: string
+  readonly slot?: number
   readonly deleted?: true
   /** The row's version. In a tombstone, the time at which it was written. */
   readonly newest: number
@@ -44,6 +45,10 @@ export interface DocumentSource {
 }
 
 const ID_LENGTH = 32
+const ID_DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_'
+const SLOT_DIGITS = 5
+/** Rows are spread evenly over this many slots, which scans split among their parts. */
+export const SLOTS: number = ID_DIGITS.length ** SLOT_DIGITS
 
 /** A key can be longer than the engine lets an id be, so the id is its hash. */
 export function documentId(key: Key): string {
@@ -78,14 +83,15 @@ export function toDocument(
     misfits ??= new Set()
     misfits.add(path)
   }
-  let source = `{"key":${JSON.stringify(sortKey(row.key))},"newest":${row.version},"oldest":${oldest},"revision":"${row.revision}"`
+  const id = documentId(row.key)
+  let source = `{"key":${JSON.stringify(sortKey(row.key))},"slot":${slotOf(id)},"newest":${row.version},"oldest":${oldest},"revision":"${row.revision}"`
   for (const field of layout.fields) {
     const cell = cellFor(field, keyColumns, row)
     if (cell !== undefined) source += fieldJson(field, valuesOf(field, cell, onMisfit))
   }
   if (hidden !== undefined) source += `,"hidden":${hidden}`
   if (misfits) source += `,"misfits":${JSON.stringify([...misfits])}`
-  return { id: documentId(row.key), source: `${source},"row":{"key":${keyId(row.key)},"cells":[${cells}]}}` }
+  return { id, source: `${source},"row":{"key":${keyId(row.key)},"cells":[${cells}]}}` }
 }
 
 /** What stands in for a deleted row, so that a late write of the row cannot bring it back. */
@@ -108,6 +114,12 @@ export function fromDocument(
     cells.push({ column: stored[at] as string, version, value: decodeValue(stored[at + 2] as EncodedValue) })
   }
   return { key: keyFromTexts(keyColumns, row.key), cells }
+}
+
+function slotOf(id: string): number {
+  let slot = 0
+  for (let at = 0; at < SLOT_DIGITS; at++) slot = slot * ID_DIGITS.length + ID_DIGITS.indexOf(id[at] as string)
+  return slot
 }
 
 /** The field's properties, each after a comma. */

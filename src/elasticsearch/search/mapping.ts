@@ -22,6 +22,7 @@ export function millisName(name: string): string {
 
 const BOOKKEEPING: Json = {
   key: { type: 'keyword' },
+  slot: { type: 'long' },
   deleted: { type: 'boolean' },
   newest: { type: 'long' },
   oldest: { type: 'long' },
@@ -39,7 +40,7 @@ export function indexBody({ fields, shards, replicas }: SearchLayout): { setting
     settings: {
       number_of_shards: shards,
       ...(replicas === 'auto' ? { auto_expand_replicas: '0-1' } : { number_of_replicas: replicas }),
-      max_result_window: SEARCH_LIMITS.window,
+      max_result_window: SEARCH_LIMITS.window + 1,
       max_inner_result_window: SEARCH_LIMITS.rows,
       max_ngram_diff: analysis.gramSpread,
       'mapping.total_fields.limit': 3 * SEARCH_LIMITS.fields,

@@ -86,12 +86,16 @@ export function tokenPattern(analyzer: Analyzer): string {
     case 'single_word':
       return analyzer.delimitWord ? `${han}|\\p{Nd}+|${others('\\p{Nd}')}` : `${han}|${others()}`
     case 'split':
-      return analyzer.delimiter.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&') || '[\\t-\\r\\p{Z}]+'
+      return escapeRegex(analyzer.delimiter) || '[\\t-\\r\\p{Z}]+'
     case 'fuzzy':
       return '[\\p{L}\\p{Nd}]+'
     default:
       return '[^ ]+'
   }
+}
+
+export function escapeRegex(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
 }
 
 /** A text's tokens in order, without overlap and in their own case. */

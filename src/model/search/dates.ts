@@ -61,6 +61,10 @@ export function floorDivide(value: bigint, step: bigint): bigint {
   return value / step - (value % step < 0n ? 1n : 0n)
 }
 
+export function toEpochMillis(nanos: bigint): number {
+  return Number(floorDivide(nanos, NANOS_PER_MILLI))
+}
+
 function parseDate(format: string, text: string): bigint | undefined {
   if (text.length > MAX_DATE_CHARACTERS) return undefined
   try {

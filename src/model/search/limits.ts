@@ -12,7 +12,7 @@ export const SEARCH_LIMITS = {
   /** Keeps a token under the engine's 32,766 bytes, past which it refuses the whole row. */
   tokenCharacters: 4096,
   queries: 1024,
-  /** The engine refuses deeper nesting than 30, and cellstore adds a few levels of its own. */
+  /** Elasticsearch refuses queries nested deeper than 30, and a few levels are added on the way to it. */
   queryDepth: 24,
   terms: 1024,
   /** Tablestore's bound on a prefix. Wildcards, which it stops at 32 characters, get a quarter of it. */
@@ -25,6 +25,8 @@ export const SEARCH_LIMITS = {
   rows: 1000,
   window: 100_000,
   scanRows: 2000,
+  /** Tablestore's depends on the size of the index. */
+  scanParts: 1024,
   highlightFields: 10,
   fragments: 500,
   /** Tablestore allows 5 aggregations and 5 group-bys on a level; the engine is content with more. */

@@ -1,0 +1,136 @@
+import type { CallOptions } from '../../model/call.js'
+import { CellstoreError, fail } from '../../model/errors.js'
+import type { Row } from '../../model/rows.js'
+import type { CheckedScan, CheckedSearch, SearchResult } from '../../model/search/request.js'
+import type { Position } from '../../model/search/tokens.js'
+import type { SearchClient } from '../client.js'
+import { hasFailureType } from '../client-errors.js'
+import { SLOTS } from '../document.js'
+import { fromEngineAggregations, toEngineAggregations } from './aggregations.js'
+import { type EngineHits, matchReader, type RowReader } from './hits.js'
+import type { Json } from './mapping.js'
+import { pathOf, toEngineQuery, toEngineSort } from './query.js'
+
+/** A physical index, and the rows in it that may be returned or counted. */
+export interface Searchable {
+  readonly client: SearchClient
+  readonly name: string
+  readonly minVersion: number
+  readonly call: CallOptions
+}
+
+interface EngineResponse {
+  readonly timed_out: boolean
+  readonly _shards: { readonly total: number; readonly successful: number; readonly failed: number }
+  readonly hits: EngineHits
+  readonly aggregations?: Json
+  readonly pit_id?: string
+}
+
+export interface ScanPage {
+  readonly rows: Pick<Row, 'key' | 'cells'>[]
+  readonly last: Position | undefined
+  /** Elasticsearch may give a snapshot a new id with each page. */
+  readonly snapshotId: string | undefined
+}
+
+const TOMBSTONES = { term: { deleted: true } }
+const NO_PARTIAL_RESULTS = { allow_partial_search_results: false }
+const TOO_LARGE = [
+  'too_many_buckets_exception',
+  'too_many_clauses',
+  'too_many_nested_clauses',
+  'too_complex_to_determinize_exception',
+]
+
+export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
+  const { limit, collapse, scores, total } = search
+  return {
+    query: visible(toEngineQuery(search.query), minVersion, scores),
+    sort: limit === 0 ? undefined : toEngineSort(search.sort),
+    search_after: limit === 0 ? undefined : search.after,
+    from: limit === 0 ? undefined : search.offset || undefined,
+    // One row more than the page holds tells whether there is a next page.
+    size: limit === 0 || collapse ? limit : limit + 1,
+    track_total_hits: total,
+    track_scores: scores || undefined,
+    collapse: collapse && limit > 0 ? { field: pathOf(collapse) } : undefined,
+    aggs: toEngineAggregations(search.aggregations, search.scope),
+    _source: 'row',
+  }
+}
+
+export async function runSearch(index: Searchable, search: CheckedSearch, rows: RowReader): Promise<SearchResult> {
+  const response = await send(index, `/${index.name}/_search`, toSearchBody(search, index.minVersion))
+  const found = response.hits.hits
+  const last = found.length > search.limit ? found[search.limit - 1] : undefined
+  const readMatch = matchReader(rows.keyColumns, search.query, search.highlight)
+  return {
+    hits: found.slice(0, search.limit).map((hit) => {
+      const row = rows.whole(hit)
+      const { score, highlights, innerHits } = readMatch(hit, row, [])
+      return { row: rows.project(row), score, highlights, innerHits }
+    }),
+    total: search.total === false ? undefined : (response.hits.total?.value ?? 0),
+    token: last && search.tokenAfter(last.sort),
+    aggregations: fromEngineAggregations(search.aggregations, response.aggregations ?? {}, search.scope, rows),
+  }
+}
+
+/**
+ * One page of a scan. A part is a range of slots, read in their order: unlike the engine's own slices, that needs no
+ * snapshot and means the same in a rebuilt index, and the engine can skip straight to a page of numbers.
+ */
+export async function runScan(
+  index: Searchable,
+  { query, part, limit, aliveSeconds }: CheckedScan,
+  { after, snapshotId }: { readonly after: Position | undefined; readonly snapshotId: string | undefined },
+  rows: RowReader,
+): Promise<ScanPage> {
+  const boundary = (at: number): number => Math.floor((SLOTS * at) / part.count)
+  const slots = { gte: Math.max(boundary(part.index), Number(after?.[0]) || 0), lt: boundary(part.index + 1) }
+  const response = await send(index, snapshotId === undefined ? `/${index.name}/_search` : '/_search', {
+    query: visible(
+      { bool: { filter: [toEngineQuery(query), { range: { slot: slots } }, { term: { _index: index.name } }] } },
+      index.minVersion,
+      false,
+    ),
+    sort: ['slot', 'key'],
+    search_after: after,
+    size: limit,
+    track_total_hits: false,
+    pit: snapshotId === undefined ? undefined : { id: snapshotId, keep_alive: `${aliveSeconds}s` },
+    _source: 'row',
+  })
+  const { hits } = response.hits
+  return {
+    rows: hits.map((hit) => rows.project(rows.whole(hit))),
+    last: hits.at(-1)?.sort,
+    snapshotId: response.pit_id ?? snapshotId,
+  }
+}
+
+/** Leaves out tombstones, and the rows that have expired but are still in the index (R12). */
+function visible(query: Json, minVersion: number, scored: boolean): Json {
+  const alive = minVersion > 0 ? [{ range: { newest: { gte: minVersion } } }] : []
+  return {
+    bool: { must: scored ? query : undefined, filter: scored ? alive : [query, ...alive], must_not: TOMBSTONES },
+  }
+}
+
+async function send({ client, call }: Searchable, path: string, body: Json): Promise<EngineResponse> {
+  const response = await client
+    .request<EngineResponse>({ method: 'POST', path, query: NO_PARTIAL_RESULTS, body, lossless: true, ...call })
+    .catch((error) => {
+      if (!hasFailureType(error, ...TOO_LARGE)) throw error
+      const message =
+        'The search is too large for the engine. Ask for fewer groups, fewer words and tests, or a simpler wildcard.'
+      throw new CellstoreError('LIMIT_EXCEEDED', message, { details: error.details })
+    })
+  const { total, successful, failed } = response._shards
+  if (response.timed_out || failed > 0 || successful < total) {
+    const cause = response.timed_out ? 'ran out of time' : `heard from only ${successful} of ${total} shards`
+    fail('SEARCH_INCOMPLETE', `The search engine ${cause}, so its result would be partial. Try again.`)
+  }
+  return response
+}

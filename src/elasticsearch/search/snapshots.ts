@@ -1,0 +1,40 @@
+import type { CallOptions } from '../../model/call.js'
+import type { SearchClient } from '../client.js'
+
+/** A point in time. The two engines search one alike, but open and close it differently. */
+export interface Snapshot {
+  readonly id: string
+  readonly openSearch: boolean
+}
+
+export async function openSnapshot(
+  client: SearchClient,
+  index: string,
+  aliveSeconds: number,
+  call: CallOptions,
+): Promise<Snapshot> {
+  const { version } = await client.request<{ version: { distribution?: string } }>({
+    method: 'GET',
+    path: '/',
+    ...call,
+  })
+  const openSearch = version.distribution === 'opensearch'
+  const opened = await client.request<{ id?: string; pit_id?: string }>({
+    method: 'POST',
+    path: openSearch ? `/${index}/_search/point_in_time` : `/${index}/_pit`,
+    query: { keep_alive: `${aliveSeconds}s`, ...(openSearch && { allow_partial_pit_creation: false }) },
+    ...call,
+  })
+  return { id: (opened.pit_id ?? opened.id) as string, openSearch }
+}
+
+export async function closeSnapshot(
+  client: SearchClient,
+  { id, openSearch }: Snapshot,
+  call: CallOptions,
+): Promise<void> {
+  const request = openSearch
+    ? { path: '/_search/point_in_time', body: { pit_id: [id] } }
+    : { path: '/_pit', body: { id } }
+  await client.request({ method: 'DELETE', ...request, ...call })
+}
