@@ -52,8 +52,10 @@ class Reader {
     this.#bytes = asBuffer(bytes)
   }
 
+  /** The Node SDK sizes its buffers generously, and leaves zeros after the row. */
   get ended(): boolean {
-    return this.#at === this.#bytes.length
+    for (let at = this.#at; at < this.#bytes.length; at++) if (this.#bytes[at] !== 0) return false
+    return true
   }
 
   header(): void {
