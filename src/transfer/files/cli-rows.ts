@@ -27,7 +27,13 @@ export function readCliRow(table: Table, typeOf: ReturnType<typeof typesOf>, row
     if (t && !marked) badValue(column, `"t" must be one of ${VALUE_TYPES.join(', ')}`)
     const value = toValue(v, marked ?? (isint === true ? 'integer' : declared), column)
     cells.push(
-      setCell(column, value, ts === undefined || ts === null ? undefined : checkVersion(readVersion(String(ts)))),
+      setCell(
+        column,
+        value,
+        ts === undefined || ts === null
+          ? undefined
+          : checkVersion(typeof ts === 'number' ? ts : readVersion(String(ts))),
+      ),
     )
   }
   return restoring(table, 'put', key, cells)
@@ -37,7 +43,8 @@ export function readCliRow(table: Table, typeOf: ReturnType<typeof typesOf>, row
 function propertiesOf(json: Record<string, unknown>): Record<string, unknown> {
   let pk: unknown, attr: unknown, values: unknown, c: unknown, v: unknown, t: unknown, ts: unknown, isint: unknown
   for (const name in json) {
-    const lower = name.toLowerCase()
+    // Naming the usual three saves a good part of the time that a row takes.
+    const lower = name === 'C' ? 'c' : name === 'V' ? 'v' : name === 'TS' ? 'ts' : name.toLowerCase()
     if (lower === 'c') c = json[name]
     else if (lower === 'v') v = json[name]
     else if (lower === 'ts') ts = json[name]

@@ -7,7 +7,7 @@ import { isBlank } from './lines.js'
 import { badLine, type Reader, type Target, toEntry, typesOf } from './reader.js'
 
 /** `JSON.parse` is much the faster, and exact for every number shorter than this. */
-const LONG_NUMBER = /\d[\d.]{15}/
+const LONG_NUMBER = /[:,[]\s*-?[\d.]{16}/
 
 /** JSON lines. Each line shows whether it is cellstore's own or the Tablestore CLI's. */
 export function jsonReader(target: Target): Reader {
