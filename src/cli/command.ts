@@ -1,0 +1,72 @@
+import { Command, Option } from 'commander'
+import { CellstoreError } from '../model/errors.js'
+import { Cli, OutputClosed, type SharedFlags } from './cli.js'
+import { EXIT, type ExitCode, exitCodeOf } from './exit.js'
+import { parseSeconds } from './flags.js'
+import { toJson } from './format.js'
+import type { Terminal } from './terminal.js'
+
+/** What a command does. It fails by throwing a `CellstoreError`; an exit code that it does not return is 0. */
+// biome-ignore lint/suspicious/noConfusingVoidType: most actions return nothing
+export type Action<Flags> = (cli: Cli, flags: Flags, ...operands: string[]) => Promise<ExitCode | void>
+
+/** One run of the program. */
+export interface Invocation {
+  readonly terminal: Terminal
+  exitCode: number
+}
+
+/** A commander command whose action gets a {@link Cli}, and whose failures become messages and exit codes. */
+export class CliCommand extends Command {
+  readonly #invocation: Invocation
+
+  constructor(invocation: Invocation, name?: string) {
+    super(name)
+    this.#invocation = invocation
+  }
+
+  override createCommand(name?: string): CliCommand {
+    return new CliCommand(this.#invocation, name)
+  }
+
+  /** Adds command lines to the end of `--help`. */
+  examples(...lines: string[]): this {
+    return this.addHelpText('after', `\nExamples:\n${lines.map((line) => `  cellstore ${line}`).join('\n')}`)
+  }
+
+  withSharedFlags(): this {
+    return this.option('--json', 'print JSON, for scripts').addOption(
+      new Option('--timeout <seconds>', 'the time limit of each call to the store').argParser(parseSeconds),
+    )
+  }
+
+  /** As {@link run}, for an action that is imported only when its command is the one that runs. */
+  load<Flags>(load: () => Promise<Action<Flags>>): this {
+    return this.run<Flags>(async (...args) => (await load())(...args))
+  }
+
+  /** Sets the action. Call it last. */
+  run<Flags>(action: Action<Flags>): this {
+    return this.withSharedFlags().action(async () => {
+      const flags = this.optsWithGlobals()
+      const cli = new Cli(this.#invocation.terminal, flags as SharedFlags)
+      try {
+        this.#invocation.exitCode = (await action(cli, flags as Flags, ...this.processedArgs)) ?? EXIT.ok
+      } catch (error) {
+        this.#invocation.exitCode = error instanceof OutputClosed ? EXIT.ok : report(cli, error)
+      } finally {
+        await cli.close()
+      }
+    })
+  }
+}
+
+function report(cli: Cli, error: unknown): ExitCode {
+  if (error instanceof CellstoreError) {
+    const { code, message, details, retryable } = error
+    cli.note(cli.json ? toJson({ error: { code, message, details, retryable } }) : `error: ${message} (${code})`)
+  } else {
+    cli.note(`cellstore failed unexpectedly. Please report this:\n${(error as Error)?.stack ?? error}`)
+  }
+  return exitCodeOf(error)
+}
