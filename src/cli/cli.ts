@@ -55,7 +55,7 @@ export class Cli {
       fail('INVALID_CONFIG', `CELLSTORE_LOG_LEVEL must be one of ${LOG_LEVELS.join(', ')}.`)
     const { pino } = await import('pino')
     const formatters = { level: (label: string) => ({ level: label }) }
-    return pino({ level, formatters, timestamp: pino.stdTimeFunctions.isoTime }, this.terminal.stderr)
+    return pino<never>({ level, formatters, timestamp: pino.stdTimeFunctions.isoTime }, this.terminal.stderr)
   }
 
   /** Prints a result: `data` as one line of JSON under `--json`, and otherwise `text`. */
