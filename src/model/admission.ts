@@ -1,7 +1,7 @@
 import { quote } from './arguments.js'
 import type { CellChange, Change, Condition } from './change.js'
 import type { RowDraft } from './draft.js'
-import { fail } from './errors.js'
+import { CellstoreError, fail } from './errors.js'
 import { matches } from './filter.js'
 import type { SortColumn } from './keys.js'
 import { checkLimit } from './limits.js'
@@ -21,16 +21,16 @@ const demandsByTable = new WeakMap<Table, Map<string, Demand | 'key'>>()
 /** Refuses a change that the table does not take, whatever the row holds (R3, R7, R8). */
 export function admit(change: Change, table: Table, now: number): void {
   const { name, options } = table
-  if (!change.restore) {
-    if (table.readOnly)
-      fail('TABLE_READ_ONLY', `Table ${quote(name)} takes no writes: ${table.readOnly}`, { table: name })
-    if (change.kind === 'update' && !options.allowUpdate) {
-      fail(
-        'UPDATE_NOT_ALLOWED',
-        `Table ${quote(name)} has allowUpdate set to false. Replace the row with putRow, or change the option.`,
-        { table: name },
-      )
-    }
+  const lease = change.restore?.lease
+  if (lease !== undefined && lease !== table.lease) throw leaseLost(name)
+  if (table.readOnly && lease === undefined)
+    fail('TABLE_READ_ONLY', `Table ${quote(name)} takes no writes: ${table.readOnly}`, { table: name })
+  if (change.kind === 'update' && !options.allowUpdate && !change.restore) {
+    fail(
+      'UPDATE_NOT_ALLOWED',
+      `Table ${quote(name)} has allowUpdate set to false. Replace the row with putRow, or change the option.`,
+      { table: name },
+    )
   }
   const demands = demandsOf(table)
   for (const cell of change.cells) {
@@ -39,6 +39,14 @@ export function admit(change: Change, table: Table, now: number): void {
     if (cell.kind === 'set' && cell.version !== undefined && !change.restore)
       admitVersion(cell.column, cell.version, table, now)
   }
+}
+
+export function leaseLost(table: string): CellstoreError {
+  return new CellstoreError(
+    'CONDITION_FAILED',
+    `Another process has taken over the migration of table ${quote(table)}, so this one has stopped.`,
+    { details: { table } },
+  )
 }
 
 /** Refuses a change whose condition the row does not meet. Expired and surplus versions do not count (R5). */

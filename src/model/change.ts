@@ -44,8 +44,9 @@ export interface Change {
   /**
    * Marks data that was accepted once already, and is being brought back as it was. It is exempt from R3, R7, R8
    * and the limits on one write. `at` stands in for the current time, if the row is left with only its key.
+   * With the table's `lease`, it is also taken by a table that is read-only.
    */
-  readonly restore?: { readonly at?: number | undefined } | undefined
+  readonly restore?: { readonly at?: number | undefined; readonly lease?: string | undefined } | undefined
 }
 
 export interface WriteResult {

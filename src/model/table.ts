@@ -31,8 +31,10 @@ export interface Table extends TableSchema {
   readonly stream?: StoredStream | undefined
   /** The highest id that any of its indexes or streams has had. */
   readonly lastPartId: number
-  /** While set, only restores may write; the text says why. */
+  /** While set, only the holder of `lease` may write; the text says why. */
   readonly readOnly?: string | undefined
+  /** Names the one process that is migrating the table. A new lease shuts out every write made under the last. */
+  readonly lease?: string | undefined
   /** The definition that `sync` last applied, if any. */
   readonly applied?: TableSchema | undefined
   /** Notes that other faces keep with the table, such as Tablestore's reserved throughput. The rules ignore them. */
@@ -40,7 +42,7 @@ export interface Table extends TableSchema {
 }
 
 /** A change to a table: the schema that it should have, and optionally what else its entry holds. */
-export type TableTarget = TableSchema & Partial<Pick<Table, 'readOnly' | 'applied' | 'annotations'>>
+export type TableTarget = TableSchema & Partial<Pick<Table, 'readOnly' | 'lease' | 'applied' | 'annotations'>>
 
 /** The entry that `table` has once changed to `target`. Parts that stay keep their ids; the rest get new ones. */
 export function nextEntry<Entry extends Omit<Table, 'id'>>(table: Entry, target: TableTarget, now: number): Entry {

@@ -42,5 +42,16 @@ export function streamCatalog(schema: PgSchema) {
     (checkpoints) => [primaryKey({ columns: [checkpoints.tableId, checkpoints.name] })],
   )
 
-  return { streams, checkpoints }
+  /** How far a table's migration from or to Tablestore has come. */
+  const transfers = schema.table('transfers', {
+    tableId: tableId().primaryKey(),
+    /** Postgres's time at the holder's last sign of life; 0 once it has let go. */
+    seenAt: bigint('seen_at', { mode: 'number' }).notNull(),
+    /** The same as in the table's entry. */
+    lease: text().notNull(),
+    /** JSON, which only the migration reads. */
+    state: text().notNull(),
+  })
+
+  return { streams, checkpoints, transfers }
 }
