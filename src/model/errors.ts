@@ -56,6 +56,7 @@ const RETRYABLE = {
   SEARCH_UNAVAILABLE: true,
   SEARCH_INCOMPLETE: true,
   SEARCH_FAILED: false,
+  SCAN_EXPIRED: false,
   INDEX_STALE: true,
   REMOTE_FAILED: false,
 } as const
