@@ -1,7 +1,8 @@
 import type { CallOptions } from '../../model/call.js'
 import { CellstoreError, fail } from '../../model/errors.js'
 import type { Row } from '../../model/rows.js'
-import type { CheckedScan, CheckedSearch, SearchResult } from '../../model/search/request.js'
+import type { CheckedSearch, SearchResult } from '../../model/search/request.js'
+import type { CheckedScan } from '../../model/search/scan.js'
 import type { Position } from '../../model/search/tokens.js'
 import type { SearchClient } from '../client.js'
 import { hasFailureType } from '../client-errors.js'
@@ -83,10 +84,10 @@ export async function runSearch(index: Searchable, search: CheckedSearch, rows: 
  */
 export async function runScan(
   index: Searchable,
-  { query, part, limit, aliveSeconds }: CheckedScan,
-  { after, snapshotId }: { readonly after: Position | undefined; readonly snapshotId: string | undefined },
+  { query, part, limit, aliveSeconds, after, session }: CheckedScan,
   rows: RowReader,
 ): Promise<ScanPage> {
+  const snapshotId = session?.id
   const boundary = (at: number): number => Math.floor((SLOTS * at) / part.count)
   const slots = { gte: Math.max(boundary(part.index), Number(after?.[0]) || 0), lt: boundary(part.index + 1) }
   const response = await send(index, snapshotId === undefined ? `/${index.name}/_search` : '/_search', {

@@ -1,5 +1,7 @@
 import type { CallOptions } from '../../model/call.js'
+import { hasCode } from '../../model/errors.js'
 import type { SearchClient } from '../client.js'
+import { hasFailureType } from '../client-errors.js'
 
 /** A point in time. The two engines search one alike, but open and close it differently. */
 export interface Snapshot {
@@ -36,5 +38,15 @@ export async function closeSnapshot(
   const request = openSearch
     ? { path: '/_search/point_in_time', body: { pit_id: [id] } }
     : { path: '/_pit', body: { id } }
-  await client.request({ method: 'DELETE', ...request, ...call })
+  try {
+    await client.request({ method: 'DELETE', ...request, ...call })
+  } catch (error) {
+    if (!isLostSnapshot(error)) throw error
+  }
+}
+
+/** Whether a request on a snapshot failed because that has run out, or its index is gone. */
+export function isLostSnapshot(error: unknown): boolean {
+  const notFound = hasCode(error, 'SEARCH_FAILED') && error.details.status === 404
+  return notFound || hasFailureType(error, 'search_context_missing_exception')
 }

@@ -68,8 +68,7 @@ export type Metric<F extends Form = Requested> =
 
 export type GroupBy<F extends Form = Requested> = {
   readonly aggregations?: readonly Aggregation<F>[] | undefined
-} & /** By field, the `size` (10) largest groups come first. A histogram gives, by key, the groups that reach into `min` to `max`. */
-(
+} /** By field, the `size` (10) largest groups come first. A histogram gives, by key, the groups that reach into `min` to `max`. */ & (
   | (Grouping<F> & Ordered & Optional<{ size: number; min: F['value']; max: F['value'] }>)
   | { readonly type: 'range'; readonly field: F['field']; readonly ranges: readonly NumberRange[] }
   | {
@@ -103,8 +102,7 @@ export interface Group {
 /** Metrics are doubles, as in Tablestore. Every date, be it a key or a value, is in epoch milliseconds. */
 export type AggregationResult = {
   readonly name: string
-} & /** `value` is `undefined` for the min, max or avg of nothing. */
-(
+} /** `value` is `undefined` for the min, max or avg of nothing. */ & (
   | { readonly type: MetricType; readonly field: FieldRef; readonly value: number | undefined }
   /** By rising percentile; empty if there are no values. Those of a long or a date are whole. */
   | {

@@ -10,7 +10,7 @@ import { stepOf } from './field-values.js'
 import { type FieldRef, ORDERED } from './fields.js'
 import { checkHighlight } from './highlight.js'
 import type { SearchLayout } from './layout.js'
-import { checkSearchLimit, SEARCH_LIMITS } from './limits.js'
+import { checkSearchLimit } from './limits.js'
 import type { Checked, Highlight, Query, Sorter } from './query.js'
 import { checkPosition, decodeToken, encodeToken, type Position, refuseToken } from './tokens.js'
 
@@ -118,55 +118,6 @@ export function checkSearch(layout: SearchLayout, request: SearchRequest, scope:
     aggregations: checkAggregations(checker, request.aggregations ?? []),
     scope,
     tokenAfter: (after) => encodeToken(scope, { sort: sorters, order: order(), after }),
-  }
-}
-
-/** One of several parts that together hold every match once. */
-export interface ScanPart {
-  /** From 0 up to but not including `count`. */
-  readonly index: number
-  readonly count: number
-}
-
-export interface ScanRequest extends Selection {
-  readonly part?: ScanPart | undefined
-  /** The most rows in a page. Default, and at most, 2,000. */
-  readonly limit?: number | undefined
-  /** Reads the snapshot that `openSession` took. Without it, a scan sees the index as it is at each page. */
-  readonly session?: string | undefined
-  readonly token?: string | undefined
-  /** How long the session, and with one the token, stay valid after this page. Default 60. */
-  readonly aliveSeconds?: number | undefined
-}
-
-export interface ScanResult {
-  readonly rows: readonly Pick<Row, 'key' | 'cells'>[]
-  /** Set unless the page is empty. A page with fewer rows than the limit is the last that has any. */
-  readonly token: string | undefined
-}
-
-export interface CheckedScan {
-  readonly query: Query<Checked>
-  readonly part: ScanPart
-  readonly limit: number
-  readonly aliveSeconds: number
-}
-
-export const DEFAULT_ALIVE_SECONDS = 60
-const MAX_ALIVE_SECONDS = 86_400
-
-export function checkScan(layout: SearchLayout, request: ScanRequest): CheckedScan {
-  const count = checkInteger(request.part?.count ?? 1, "The scan's number of parts", 1, SEARCH_LIMITS.scanParts)
-  return {
-    query: new QueryChecker(layout, request.lenient ?? false).query(request.query ?? { type: 'all' }),
-    part: { index: checkInteger(request.part?.index ?? 0, "The scan's part", 0, count - 1), count },
-    limit: checkInteger(
-      request.limit ?? SEARCH_LIMITS.scanRows,
-      "The rows in a scan's page",
-      1,
-      SEARCH_LIMITS.scanRows,
-    ),
-    aliveSeconds: checkInteger(request.aliveSeconds ?? DEFAULT_ALIVE_SECONDS, 'aliveSeconds', 1, MAX_ALIVE_SECONDS),
   }
 }
 
