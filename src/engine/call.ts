@@ -1,5 +1,7 @@
 import { abortedError, type CallOptions, checkCallOptions, timeoutError } from '../model/call.js'
 import { CellstoreError } from '../model/errors.js'
+import { errorType } from './telemetry/attributes.js'
+import { beginCall, type Observation, type Operation } from './telemetry/calls.js'
 
 /** How long past its end a call waits to learn whether its commit went through. */
 const COMMIT_GRACE_MS = 2000
@@ -14,6 +16,7 @@ const callsBySignal = new WeakMap<AbortSignal, Set<Pick<Call<unknown>, 'giveUp'>
 export class Call<T> {
   /** Once true, nobody is waiting, and no more work may be started for the call. */
   settled = false
+  observation: Observation | undefined
   readonly #deadline: number
   readonly #signal: AbortSignal | undefined
   #resolve: (value: T) => void
@@ -43,12 +46,20 @@ export class Call<T> {
     return Math.max(1, this.#deadline - Date.now())
   }
 
+  /** Reports the call to OpenTelemetry, if the application has an SDK. */
+  observe(operation: Operation, table: string): this {
+    this.observation = beginCall(operation, table)
+    return this
+  }
+
   resolve(value: T): void {
+    if (!this.settled) this.observation?.end()
     this.#resolve(value)
     this.#settle()
   }
 
   reject(error: unknown): void {
+    if (!this.settled) this.observation?.end(errorType(error))
     this.#reject(error)
     this.#settle()
   }

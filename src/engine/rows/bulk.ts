@@ -2,6 +2,7 @@ import type { CallOptions } from '../../model/call.js'
 import { type Change, checkChange, type WriteResult } from '../../model/change.js'
 import { CellstoreError, type RowResult } from '../../model/errors.js'
 import { after } from '../../model/range.js'
+import { observeBulk } from '../telemetry/calls.js'
 import type { RowAccess, ScannedRow, ScanPage, ScanRequest, TableRef } from './access.js'
 
 /** How much of a batch is in the queues at once: enough to keep every slot busy. */
@@ -25,7 +26,7 @@ export function runPaced<Item, T>(
 ): Promise<RowResult<T>[]> {
   const results = new Array<RowResult<T>>(items.length)
   let [next, done, bytes] = [0, 0, 0]
-  return new Promise((resolve, reject) => {
+  const run = (resolve: (all: RowResult<T>[]) => void, reject: (error: unknown) => void): void => {
     const fill = (): void => {
       while (next < items.length && next - done < WINDOW_CALLS && bytes < WINDOW_BYTES) {
         const at = next++
@@ -50,7 +51,8 @@ export function runPaced<Item, T>(
       if (done === items.length) resolve(results)
     }
     fill()
-  })
+  }
+  return observeBulk(items.length, () => new Promise(run))
 }
 
 /** Applies any number of writes, each on its own. Writes to one row keep their order. */

@@ -1,5 +1,6 @@
 import type { Activity } from '../activity.js'
 import type { EngineContext } from '../context.js'
+import { observeBatch } from '../telemetry/calls.js'
 import { Coalescer, MAX_QUEUED_CALLS, overloaded } from './coalescer.js'
 import { answerGets, fetchShape, type PendingGet } from './gets.js'
 
@@ -42,7 +43,8 @@ export class Reader extends Coalescer {
     this.#waiting.delete(shape)
     if (group.length > 0) this.#waiting.set(shape, group)
     try {
-      await answerGets(this.#context, this.#context.database, gets)
+      const answer = (): Promise<void> => answerGets(this.#context, this.#context.database, gets)
+      await observeBatch('read', (gets[0] as PendingGet).ref.name, () => gets, answer)
     } catch (error) {
       for (const { call } of gets) call.reject(error)
     }

@@ -6,6 +6,7 @@ import type { Table } from '../../model/table.js'
 import type { Activity } from '../activity.js'
 import { Call, runCall } from '../call.js'
 import type { EngineContext } from '../context.js'
+import { observeCall } from '../telemetry/calls.js'
 import type { RowAccess, ScanPage, ScanRequest, TableRef } from './access.js'
 import { fetchPage } from './fetch.js'
 import { PendingGet } from './gets.js'
@@ -47,7 +48,8 @@ export class Rows implements RowAccess {
         reader = new Reader(this.#context, this.#activity)
         this.#readers.set(ref.name, reader)
       }
-      reader.submit(new PendingGet(ref, key, query, new Call(resolve, reject, options, this.#context.timeoutMs)))
+      const call = new Call(resolve, reject, options, this.#context.timeoutMs).observe('get', ref.name)
+      reader.submit(new PendingGet(ref, key, query, call))
     })
   }
 
@@ -60,21 +62,22 @@ export class Rows implements RowAccess {
         writer = new Writer(ref.name, this.#context, this.#activity)
         this.#writers.set(ref.name, writer)
       }
-      writer.submit(new PendingWrite(ref, change, bytes, new Call(resolve, reject, options, this.#context.timeoutMs)))
+      const call = new Call(resolve, reject, options, this.#context.timeoutMs).observe(change.kind, ref.name)
+      writer.submit(new PendingWrite(ref, change, bytes, call))
     })
   }
 
   scan(ref: TableRef, request: ScanRequest, options?: CallOptions): Promise<ScanPage> {
     const { catalog, database: session, clock, timeoutMs } = this.#context
-    return this.accept(() =>
-      runCall(options, timeoutMs, () =>
-        catalog.withTable(ref.name, session, (storage) => fetchPage({ session, storage, clock }, ref, request)),
-      ),
-    )
+    const fetch = (): Promise<ScanPage> =>
+      catalog.withTable(ref.name, session, (storage) => fetchPage({ session, storage, clock }, ref, request))
+    return this.accept(() => observeCall('scan', ref.name, () => runCall(options, timeoutMs, fetch)))
   }
 
   atomically<T>(work: (access: RowAccess) => Promise<T>, options?: TransactionOptions): Promise<T> {
-    return this.accept(() => runOwnTransaction(this.#context, work, options))
+    return this.accept(() =>
+      observeCall('transaction', undefined, () => runOwnTransaction(this.#context, work, options)),
+    )
   }
 
   async accept<T>(work: (access: RowAccess) => Promise<T>): Promise<T> {

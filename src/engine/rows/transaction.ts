@@ -9,6 +9,7 @@ import type { RowStorage } from '../../postgres/rows/storage.js'
 import { Activity } from '../activity.js'
 import { Call } from '../call.js'
 import type { EngineContext } from '../context.js'
+import { observeCall } from '../telemetry/calls.js'
 import type { RowAccess, ScanPage, ScanRequest, TableRef } from './access.js'
 import { allocateKeys } from './auto-increment.js'
 import { MAX_BATCH_BYTES, MAX_BATCH_ROWS } from './coalescer.js'
@@ -73,7 +74,11 @@ export class TransactionAccess implements RowAccess {
       await answerGets(this.#context, this.#session, gets)
     }
     return this.#call(options, (call) =>
-      this.#enqueue(`get ${ref.name} ${ref.keyShape} ${fetchShape(query)}`, { ref, key, query, call }, run),
+      this.#enqueue(
+        `get ${ref.name} ${ref.keyShape} ${fetchShape(query)}`,
+        { ref, key, query, call: call.observe('get', ref.name) },
+        run,
+      ),
     )
   }
 
@@ -81,16 +86,20 @@ export class TransactionAccess implements RowAccess {
     const bytes = checkChange(change)
     const run = (writes: PendingWrite[], waitMs: number): Promise<void> => this.#write(ref, writes, waitMs)
     return this.#call(options, (call) =>
-      this.#enqueue(`write ${ref.name} ${ref.keyShape}`, { ref, change, bytes, call }, run),
+      this.#enqueue(
+        `write ${ref.name} ${ref.keyShape}`,
+        { ref, change, bytes, call: call.observe(change.kind, ref.name) },
+        run,
+      ),
     )
   }
 
   scan(ref: TableRef, request: ScanRequest, options?: CallOptions): Promise<ScanPage> {
     const { catalog, clock } = this.#context
     const session = this.#session
-    return this.#single(options, () =>
-      catalog.withTable(ref.name, session, (storage) => fetchPage({ session, storage, clock }, ref, request)),
-    )
+    const fetch = (): Promise<ScanPage> =>
+      catalog.withTable(ref.name, session, (storage) => fetchPage({ session, storage, clock }, ref, request))
+    return observeCall('scan', ref.name, () => this.#single(options, fetch))
   }
 
   async atomically<T>(work: (access: RowAccess) => Promise<T>): Promise<T> {

@@ -3,6 +3,7 @@ import { keyId } from '../../model/keys.js'
 import { byLockOrder } from '../../postgres/rows/write-batch.js'
 import type { Activity } from '../activity.js'
 import type { EngineContext } from '../context.js'
+import { observeBatch } from '../telemetry/calls.js'
 import { allocateKeys } from './auto-increment.js'
 import { Coalescer, MAX_BATCH_BYTES, MAX_QUEUED_BYTES, MAX_QUEUED_CALLS, overloaded } from './coalescer.js'
 import { attemptLanes, cancelCommits, type FoldedLane, Lane, type PendingWrite, settleLanes, toLanes } from './lanes.js'
@@ -79,7 +80,9 @@ export class Writer extends Coalescer {
   async #commit(lanes: readonly Lane[], tries: number): Promise<void> {
     if (lanes.length === 0) return
     try {
-      settleLanes(await (tries < OPTIMISTIC_TRIES ? this.#tryUnlocked(lanes, tries === 0) : this.#tryLocked(lanes)))
+      const attempt = (): Promise<FoldedLane[]> =>
+        tries < OPTIMISTIC_TRIES ? this.#tryUnlocked(lanes, tries === 0) : this.#tryLocked(lanes)
+      settleLanes(await observeBatch('write', this.#name, () => lanes.flatMap(({ writes }) => writes), attempt))
     } catch (error) {
       this.#recover(lanes, tries, error)
       return
