@@ -1,11 +1,11 @@
 import type { Engine } from '../engine/engine.js'
-import { StreamRepository } from './changes.js'
 import type { MapperSource } from './mapper-source.js'
+import { SearchRepository } from './search/search-repository.js'
 import type { Shape } from './shape.js'
 import { type HistoryView, historyView, type TableView, tableView } from './view.js'
 
 /** One table: its rows, its change stream, its search indexes and its reporting views. */
-export class Repository<S extends Shape> extends StreamRepository<S> {
+export class Repository<S extends Shape> extends SearchRepository<S> {
   readonly #engine: Engine
   readonly #source: MapperSource
   #view?: TableView<S>

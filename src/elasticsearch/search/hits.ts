@@ -65,7 +65,7 @@ export function matchReader(
 ): MatchReader {
   const highlighters = (highlight?.fields ?? []).map((item) => ({
     field: item.field,
-    mark: highlighter(query, item, highlight?.encoder),
+    mark: highlighter(query, item),
   }))
   const nested = withInnerHits(query).map(({ field, query, innerHits }) => ({
     field,

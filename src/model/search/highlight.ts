@@ -45,7 +45,6 @@ export function checkHighlight(scope: FieldScope, highlight: Highlight, level?: 
     return text
   }
   return {
-    encoder: checkChoice(highlight.encoder ?? 'html', ['html', 'plain'], "The highlight's encoder"),
     fields: Array.from(fields, (item): Settings => {
       const field = scope.field(item.field, 'highlighting', ['text'])
       if (!field.highlight) refuseDisabled(field, 'highlighting', 'highlight')
@@ -61,6 +60,7 @@ export function checkHighlight(scope: FieldScope, highlight: Highlight, level?: 
         fragmentSize: checkInteger(item.fragmentSize ?? 100, 'fragmentSize', 1, 2 ** 31 - 1, 'INVALID_QUERY'),
         preTag: tag(item.preTag ?? '<em>'),
         postTag: tag(item.postTag ?? '</em>'),
+        encoder: checkChoice(item.encoder ?? highlight.encoder ?? 'html', ['html', 'plain'], "A highlight's encoder"),
         order: checkChoice(item.order ?? 'position', ['position', 'score'], "The fragments' order"),
       }
     }),
@@ -71,16 +71,12 @@ export function checkHighlight(scope: FieldScope, highlight: Highlight, level?: 
  * Marks where `query` matches a field. This is not left to the engine, which has only a dictionary's words and not
  * the text that they came from.
  */
-export function highlighter(
-  query: Query<Checked>,
-  item: HighlightField<Checked>,
-  encoder: Highlight['encoder'],
-): Highlighter {
+export function highlighter(query: Query<Checked>, item: HighlightField<Checked>): Highlighter {
   const settings = item as Settings
   const analyzer = item.field.analyzer as Analyzer
   const finders = testsOf(query, item.field).map((test) => finderFor(analyzer, test))
   const encode = (text: string): string =>
-    encoder === 'plain' ? text : text.replace(/[&<>"'/]/g, (found) => ENTITIES[found] as string)
+    settings.encoder === 'plain' ? text : text.replace(/[&<>"'/]/g, (found) => ENTITIES[found] as string)
   const render = ({ text, start, end, marks }: Fragment): string =>
     marks
       .map(

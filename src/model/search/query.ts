@@ -169,12 +169,14 @@ export interface HighlightField<F extends Form = Requested> {
   readonly preTag?: string | undefined
   readonly postTag?: string | undefined
   readonly order?: 'position' | 'score' | undefined
+  /** Default `html`, which escapes the text around the tags. */
+  readonly encoder?: 'html' | 'plain' | undefined
 }
 
 export interface Highlight<F extends Form = Requested> {
   readonly fields: readonly HighlightField<F>[]
-  /** Default `html`, which escapes the text around the tags. */
-  readonly encoder?: 'html' | 'plain' | undefined
+  /** For the fields that give none. */
+  readonly encoder?: HighlightField['encoder']
 }
 
 /** The queries directly within `query` that can make a row match. */
