@@ -60,9 +60,12 @@ export function checkClientConfig(input: string | ElasticsearchOptions): ClientC
 }
 
 function parseUrl(url: unknown): URL {
-  return typeof url === 'string' && /^https?:\/\//i.test(url) && URL.canParse(url)
-    ? new URL(url)
-    : refuse("'elasticsearch' must be a URL that starts with http:// or https://, or an object with such a 'url'.")
+  if (typeof url !== 'string' || !/^https?:\/\//i.test(url))
+    return refuse("'elasticsearch' must be a URL that starts with http:// or https://, or an object with such a 'url'.")
+  // One of these in a password would end the host early, and the rest of the password would be taken for a path.
+  if (!URL.canParse(url) || /^https?:\/\/.*[/\\?#].*@/is.test(url))
+    return refuse("The URL of 'elasticsearch' is malformed. If it holds a password, percent-encode that.")
+  return new URL(url)
 }
 
 function decode(text: string): string {

@@ -41,6 +41,11 @@ export function hasFailureType(error: unknown, ...types: string[]): error is Cel
   return Array.isArray(found) && types.some((type) => found.includes(type))
 }
 
+/** Whether the index is there but cannot be read: it is closed, or has lost a shard. */
+export function isBrokenIndex(error: unknown): boolean {
+  return hasFailureType(error, 'index_closed_exception', 'no_shard_available_action_exception')
+}
+
 export function isMissingIndex(error: unknown): boolean {
   return hasFailureType(error, 'index_not_found_exception')
 }

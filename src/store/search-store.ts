@@ -1,5 +1,6 @@
 import { runCall } from '../engine/call.js'
 import type { DrainReport, PageOptions } from '../engine/mirror/mirror.js'
+import type { SearchIndexCheck } from '../engine/mirror/soundness.js'
 import type { Listed, SearchIndexStatus } from '../engine/mirror/status.js'
 import type { DifferenceKind } from '../engine/mirror/verify.js'
 import {
@@ -14,7 +15,7 @@ import { CALL_OPTIONS, type CallOptions } from '../model/call.js'
 import { fail } from '../model/errors.js'
 import type { Key, KeyValue } from '../model/keys.js'
 import { findIndex, type SearchIndexSchema } from '../model/schema.js'
-import type { SearchLayout } from '../model/search/layout.js'
+import { checkSearchLayout, type SearchLayout } from '../model/search/layout.js'
 import type { StoredSearchIndex, Table } from '../model/table.js'
 import type { Value } from '../model/values.js'
 import { toSearchIndex } from '../repository/definition.js'
@@ -36,8 +37,8 @@ export interface SearchIndexInfo extends SearchLayout {
 /** A search index's definition, and how it is doing. */
 export interface SearchIndexDescription extends SearchIndexInfo, SearchIndexStatus {}
 
-/** What `updateSearchIndex` can change: the TTL, or the whole declaration of the fields, or both. */
-export type SearchIndexChanges = SearchIndexSpec | { readonly timeToLive: number }
+/** What `updateSearchIndex` can change. `fields` declares `virtual` and `presort` anew too; the rest stays unless given. */
+export type SearchIndexChanges = SearchIndexSpec | Pick<SearchIndexSpec, 'timeToLive' | 'shards' | 'replicas'>
 
 type KeyFields = Record<string, KeyValue | number>
 
@@ -97,8 +98,8 @@ export class SearchStore extends TableStore {
   }
 
   /**
-   * Changes an index's TTL, or declares its fields anew. New fields or a raised TTL rebuild it while the old copy
-   * goes on serving; a lowered TTL applies at the next run of the `index-ttl` job.
+   * Changes an index's TTL, shards or replicas, or declares its fields anew. A lowered TTL applies at the next run of
+   * the `index-ttl` job. Any other change rebuilds the index while the old copy goes on serving.
    */
   updateSearchIndex(
     table: string,
@@ -109,9 +110,14 @@ export class SearchStore extends TableStore {
     return this.#change(table, name, options, (current) => {
       const index = findIndex(table, current.searchIndexes, name)
       const given = definedProperties(checkRecord(changes, 'The changes'))
-      if (!('fields' in given)) checkProperties(given, ['timeToLive', 'fields'], 'changes that give no fields')
-      const spec = { timeToLive: index.timeToLive, ...given } as SearchIndexSpec
-      const changed = 'fields' in given ? toSearchIndex(name, spec, current) : { ...index, ...given }
+      const kept = { timeToLive: index.timeToLive, shards: index.layout.shards, replicas: index.layout.replicas }
+      if (!('fields' in given)) checkProperties(given, [...Object.keys(kept), 'fields'], 'changes that give no fields')
+      const spec = { ...kept, ...given }
+      const { timeToLive, ...sizing } = spec
+      const changed =
+        'fields' in spec
+          ? toSearchIndex(name, spec as SearchIndexSpec, current)
+          : { name, timeToLive, layout: checkSearchLayout({ ...index.layout, ...sizing }, current) }
       return current.searchIndexes.map((other) => (other === index ? changed : other))
     })
   }
@@ -188,6 +194,11 @@ export class SearchStore extends TableStore {
    */
   async drainSearchIndexes(options: CallOptions = {}): Promise<DrainReport> {
     return this.engine.mirror.drain(checkProperties(options, CALL_OPTIONS, "drain's options"))
+  }
+
+  /** Finds out whether this database was restored or copied, or the engine has lost data. It changes nothing. */
+  checkSearchIndexes(options?: CallOptions): Promise<SearchIndexCheck> {
+    return this.engine.mirror.check(options)
   }
 
   /**

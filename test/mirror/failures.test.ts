@@ -92,7 +92,7 @@ describe.skipIf(cannotRun)('an index that does not match its catalog', () => {
 
     const found = { rows: 1500, missing: 1, extra: 1, different: 2 }
     const kinds = { 7: 'missing', 8: 'different', 1200: 'different', 1400: 'extra' }
-    const examples = Object.entries(kinds).map(([id, kind]) => ({ key: { id: Number(id) }, kind }))
+    const examples = Object.entries(kinds).map(([id, kind]) => ({ key: { id: BigInt(id) }, kind }))
     expect(await store.verifySearchIndex('notes', 'main')).toEqual({ ...found, repaired: 0, examples })
     expect(await store.verifySearchIndex('notes', 'main', { repair: true })).toMatchObject({ ...found, repaired: 4 })
     expect(await store.verifySearchIndex('notes', 'main')).toMatchObject({ rows: 1500, examples: [] })
@@ -116,7 +116,7 @@ describe.skipIf(cannotRun)('rows and indexes that fail', () => {
     expect(await status()).toMatchObject({ rejectedRows: 2, backlog: 0 })
     const first = await store.listRejectedRows('notes', 'main', { limit: 1 })
     const second = await store.listRejectedRows('notes', 'main', { cursor: first.cursor })
-    expect([...first.rows, ...second.rows].map(({ key }) => key.id).sort()).toEqual([1, 3])
+    expect([...first.rows, ...second.rows].map(({ key }) => key.id).sort()).toEqual([1n, 3n])
     expect(second).toMatchObject({ rows: [{ reason: expect.stringMatching(/^[a-z_, ]+$/) }], cursor: undefined })
 
     await repo.putRow({ id: 1, text: 'mended' })
@@ -134,7 +134,7 @@ describe.skipIf(cannotRun)('rows and indexes that fail', () => {
     await store.drainSearchIndexes()
     expect(await status()).toMatchObject({ rowCount: 3, misfits: { size: 2 } })
     const { rows, cursor } = await store.listMisfits('notes', 'main', { limit: 1 })
-    expect(rows).toEqual([{ key: { id: 1 }, field: 'size', value: 'big', reason: expect.any(String) }])
+    expect(rows).toEqual([{ key: { id: 1n }, field: 'size', value: 'big', reason: expect.any(String) }])
     expect(await store.listMisfits('notes', 'main', { cursor })).toMatchObject({
       rows: [{ value: true }],
       cursor: undefined,

@@ -12,7 +12,16 @@ const NAME_PART_LENGTH = 40
 /** A name that no index has had or will have. Only its random end tells indexes apart; the rest is for people. */
 export function newIndexName(schema: string, table: string, index: string): string {
   const parts = [table, index].map((part) => part.slice(0, NAME_PART_LENGTH).toLowerCase())
-  return ['cellstore', schema, ...parts, randomBytes(8).toString('hex')].join('-')
+  return prefixOf(schema) + [...parts, randomBytes(8).toString('hex')].join('-')
+}
+
+/** The indexes of every store that has a schema of this name, in whichever database. */
+export async function listIndexes(client: SearchClient, schema: string): Promise<string[]> {
+  return Object.keys(await client.request<object>({ method: 'GET', path: `/${prefixOf(schema)}*/_alias` })).sort()
+}
+
+function prefixOf(schema: string): string {
+  return `cellstore-${schema}-`
 }
 
 /** Writes go through an alias, because the engine would answer a write to a deleted index by making a new one. */

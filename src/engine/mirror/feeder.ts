@@ -9,7 +9,8 @@ import { expiryCutoff } from '../../model/retention.js'
 import { isLive, type Mirror, readMirror, recordError } from '../../postgres/mirror/mirrors.js'
 import { enqueue, readEntrySpan } from '../../postgres/mirror/outbox.js'
 import { type MirrorContext, minVersionOf, toRecordedError, type Waiter } from './context.js'
-import { isSound, type Step, takeStep } from './steps.js'
+import { isSound } from './soundness.js'
+import { type Step, takeStep } from './steps.js'
 
 /** Bounds the memory and the connections that a process spends on mirrors. */
 const STEPS_AT_ONCE = 4

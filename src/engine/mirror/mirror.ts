@@ -10,6 +10,7 @@ import { type CatalogContext, toRecordedError, type Waiter } from './context.js'
 import { Feeder } from './feeder.js'
 import { boundOutbox, mirrorsOf, reconcile, stopFeeding } from './reconcile.js'
 import { Router } from './router.js'
+import { checkIndexes, type SearchIndexCheck } from './soundness.js'
 import {
   type IndexState,
   type Listed,
@@ -159,6 +160,10 @@ export class SearchMirror implements SearchTargets {
       await Promise.all(open.map(({ id }) => feeder.finish(id, waiter).catch((error) => failures.push(error))))
     }
     if (failures.length > 0) throw failures[0]
+  }
+
+  check(options?: CallOptions): Promise<SearchIndexCheck> {
+    return this.#call(options, () => checkIndexes(this.feeder.context))
   }
 
   /** Lets go of every index in the engine without touching it, so that each is built again under a new name. */

@@ -110,11 +110,18 @@ export class Router {
         if (!(await this.#try(mirror, call))) throw waitError('changes', table.name, index.name)
         served.tendedAt = Date.now()
       } catch (error) {
-        // A refusal may only mean that the index was swapped, deleted or wiped under the request.
-        const refused = isMissingIndex(error) || (hasCode(error, 'SEARCH_FAILED') && error.details.status !== undefined)
-        if (!refused || (await this.#feeder.check(mirror.id))) throw error
+        if (!(await this.#hasEnded(mirror, error))) throw error
       }
     }
+  }
+
+  /** Whether a failure only means that the index was swapped, deleted or wiped under the request. */
+  async #hasEnded({ id }: Mirror, error: unknown): Promise<boolean> {
+    if (isMissingIndex(error) || (hasCode(error, 'SEARCH_FAILED') && error.details.status !== undefined))
+      return !(await this.#feeder.check(id))
+    // Shards that close under a request fail it as an outage would.
+    const likeOutage = hasCode(error, 'SEARCH_UNAVAILABLE', 'SEARCH_INCOMPLETE', 'INDEX_STALE')
+    return likeOutage && !(await readPulse(this.#feeder.context.database, id))
   }
 
   /** Reads the catalog, and waits for a build if no index can answer yet, doing the work itself if need be. */

@@ -1,3 +1,4 @@
+import { isBrokenIndex } from '../../elasticsearch/client-errors.js'
 import { readMarker } from '../../elasticsearch/mirror/bulk.js'
 import { createIndex, deleteIndex, refreshIndex, startRefreshing } from '../../elasticsearch/mirror/indexes.js'
 import { type Key, keyFromTexts, keyId } from '../../model/keys.js'
@@ -5,6 +6,7 @@ import {
   claimMirror,
   deleteMirror,
   isLive,
+  liveClaims,
   lockMirrors,
   type Mirror,
   readMirror,
@@ -14,15 +16,18 @@ import {
 } from '../../postgres/mirror/mirrors.js'
 import { acknowledge, type Entries, type Progress, readEntries } from '../../postgres/mirror/outbox.js'
 import { countRejections } from '../../postgres/mirror/rejected.js'
+import type { Claim } from '../../postgres/mirror/tables.js'
 import { Batch } from './batch.js'
 import { type MirrorContext, withMirroredTable } from './context.js'
 import { DocumentReader } from './documents.js'
 import { refeed, replaceMirror, stopFeeding } from './reconcile.js'
+import { isSound } from './soundness.js'
 
 /** How long others leave a mirror to a worker that has gone quiet. A step is meant to take a fraction of it. */
 const LEASE_MS = 10_000
 const KEYS_PER_STEP = 20_000
-const COPY_MS_PER_STEP = 2000
+/** A step spends about this long on changes, and as long on a build's copy, so that large rows cannot outlast its lease. */
+const WORK_MS = 2000
 
 export interface Step {
   /** `idle`: it serves, and nothing waited; `busy`: another worker has it; `ended`: it will never serve again. */
@@ -31,6 +36,7 @@ export interface Step {
   readonly rows: number
 }
 
+const IDLE: Step = { state: 'idle', rows: 0 }
 const BUSY: Step = { state: 'busy', rows: 0 }
 const ENDED: Step = { state: 'ended', rows: 0 }
 
@@ -44,31 +50,19 @@ export async function takeStep(context: MirrorContext, id: number): Promise<Step
   }
   if (!isLive(mirror)) return remove(context, mirror)
   if (mirror.leasedUntil > mirror.readAt) return BUSY
-  return mirror.phase === 'planned' ? create(context, mirror) : feed(context, mirror)
-}
-
-/**
- * Whether the index holds just the batches that the catalog says it does. If not, it is replaced: the index is gone or
- * was restored from a snapshot, or else it is ahead, because Postgres was restored or a copy of it writes there too.
- * @param mirror As it was read before this call.
- */
-export async function isSound(context: MirrorContext, mirror: Mirror): Promise<boolean> {
-  const held = await readMarker(context.client, mirror.name)
-  if (held !== undefined && held >= mirror.acknowledged && held <= mirror.issued) return true
-  const current = await readMirror(context.database, mirror.id)
-  if (!current || !isLive(current)) return false
-  if (held === undefined || held < mirror.acknowledged) {
-    context.logger.warn({ table: mirror.tableName }, 'A search index is gone or has lost writes, and will be rebuilt.')
-    await replaceMirror(context, mirror.id, 'retired')
-    return false
+  try {
+    return await (mirror.phase === 'planned' ? create(context, mirror) : feed(context, mirror))
+  } catch (error) {
+    // An index that is deleted under a request can fail it in any way.
+    const current = await readMirror(context.database, id).catch(() => mirror)
+    if (current && isLive(current)) throw error
+    return ENDED
   }
-  if (held > current.issued) await replaceMirror(context, mirror.id, 'abandoned')
-  return held <= current.issued
 }
 
 async function create(context: MirrorContext, mirror: Mirror): Promise<Step> {
   const { client, database } = context
-  return withLease(context, mirror, async (issued) => {
+  return withLease(context, mirror, undefined, async (issued) => {
     await createIndex(client, mirror.name, mirror.layout)
     // From this commit on every write feeds the mirror, and every earlier one has committed, for the copy to find.
     await refeed(context, mirror, (session) => setPhase(session, mirror.id, 'planned', 'building'))
@@ -87,34 +81,51 @@ async function create(context: MirrorContext, mirror: Mirror): Promise<Step> {
  */
 async function feed(context: MirrorContext, mirror: Mirror): Promise<Step> {
   const { database } = context
-  const entries = await readEntries(database, mirror.id, KEYS_PER_STEP)
-  if (entries.ids.length === 0 && mirror.phase === 'serving') return { state: 'idle', rows: 0 }
+  const claims = liveClaims(mirror)
+  const entries = await readEntries(database, mirror.id, KEYS_PER_STEP, claims)
+  const [first, last] = [entries.list[0]?.id, entries.list.at(-1)?.id]
+  const serving = mirror.phase === 'serving'
+  if (!first && serving) return claims.length > 0 ? BUSY : IDLE
   const [sound, rejections] = await Promise.all([isSound(context, mirror), countRejections(database, mirror.id)])
   if (!sound) return ENDED
-  return withLease(context, mirror, async (issued) => {
+  // While more is waiting, other workers may take that.
+  const stretch = serving && !entries.all && first && last ? { first, last } : undefined
+  return withLease(context, mirror, stretch, async (issued) => {
     const batch = new Batch(context, mirror, issued, rejections > 0)
-    const copy = await fill(context, mirror, batch, entries).finally(() => batch.settle())
+    const { changed, copy } = await fill(context, mirror, batch, entries).finally(() => batch.settle())
     if (batch.overtaken && (await readMirror(database, mirror.id))?.issued === issued) {
       // No other worker of this store has taken a number since, so another store wrote that one.
       await replaceMirror(context, mirror.id, 'abandoned')
       return ENDED
     }
-    await acknowledge(database, mirror.id, { issued, entryIds: entries.ids, copy })
-    if (mirror.phase === 'building' && (mirror.copied || copy?.ended) && entries.all) await promote(context, mirror)
-    return { state: 'worked', rows: entries.keys.length + (copy ? copy.rows - mirror.copiedRows : 0) }
+    const entryIds = entries.list.filter(({ keysThrough }) => keysThrough <= changed).map(({ id }) => id)
+    await acknowledge(database, mirror.id, { issued, entryIds, copy })
+    const caughtUp = entries.all && changed === entries.keys.length
+    if (!serving && (mirror.copied || copy?.ended) && caughtUp) await promote(context, mirror)
+    return { state: 'worked', rows: changed + (copy ? copy.rows - mirror.copiedRows : 0) }
   })
 }
 
-/** Writes the rows that have changed and, during a build, the next stretch of the table. */
-async function fill(context: MirrorContext, mirror: Mirror, batch: Batch, entries: Entries): Promise<Progress['copy']> {
+/** Writes the first `changed` of the entries' keys and, during a build, the next stretch of the table. */
+async function fill(
+  context: MirrorContext,
+  mirror: Mirror,
+  batch: Batch,
+  entries: Entries,
+): Promise<{ changed: number; copy: Progress['copy'] }> {
   const reader = new DocumentReader(context, mirror)
   const columns = await withMirroredTable(context, mirror, async ({ table }) => table.key)
-  for await (const chunk of reader.byKey(entries.keys.map((texts) => keyFromTexts(columns, texts))))
+  let changed = 0
+  let until = Date.now() + WORK_MS
+  for await (const chunk of reader.byKey(entries.keys.map((texts) => keyFromTexts(columns, texts)))) {
     await batch.add(chunk)
+    changed += chunk.keys.length
+    if (Date.now() > until && entries.list.some(({ keysThrough }) => keysThrough <= changed)) break
+  }
 
   const copy = mirror.copied ? undefined : { rows: mirror.copiedRows, through: mirror.copiedThrough, ended: true }
   if (copy) {
-    const until = Date.now() + COPY_MS_PER_STEP
+    until = Date.now() + WORK_MS
     const after = copy.through === null ? undefined : keyFromTexts(columns, JSON.parse(copy.through))
     for await (const chunk of reader.inOrder(after)) {
       await batch.add(chunk)
@@ -125,7 +136,7 @@ async function fill(context: MirrorContext, mirror: Mirror, batch: Batch, entrie
     }
   }
   await batch.finish()
-  return copy
+  return { changed, copy }
 }
 
 /** Lets a built mirror take over from the one that serves, in one commit. */
@@ -144,9 +155,13 @@ async function promote({ client, database }: MirrorContext, { id, name, tableId,
 async function remove(context: MirrorContext, mirror: Mirror): Promise<Step> {
   const { client, database } = context
   await stopFeeding(context, mirror)
-  // An index that is ahead of this catalog is some other store's to delete.
-  if (mirror.phase === 'retired' && ((await readMarker(client, mirror.name).catch(() => 0)) ?? 0) <= mirror.issued)
-    await deleteIndex(client, mirror.name)
+  if (mirror.phase === 'retired') {
+    const held = await readMarker(client, mirror.name).catch((error) =>
+      isBrokenIndex(error) ? 0 : Promise.reject(error),
+    )
+    // An index that is ahead of this catalog is some other store's to delete.
+    if ((held ?? 0) <= mirror.issued) await deleteIndex(client, mirror.name)
+  }
   await deleteMirror(database, mirror.id)
   return ENDED
 }
@@ -154,16 +169,17 @@ async function remove(context: MirrorContext, mirror: Mirror): Promise<Step> {
 /** `work` gives the lease back if it succeeds; if it fails, that is done here, so that a retry need not wait. */
 async function withLease(
   { database }: MirrorContext,
-  { id }: Mirror,
+  mirror: Mirror,
+  stretch: Omit<Claim, 'until'> | undefined,
   work: (issued: number) => Promise<Step>,
 ): Promise<Step> {
-  const issued = await claimMirror(database, id, LEASE_MS)
+  const issued = await claimMirror(database, mirror, LEASE_MS, stretch)
   if (issued === undefined) return BUSY
   try {
     return await work(issued)
   } catch (error) {
     // If Postgres is what failed, the lease runs out by itself.
-    await releaseMirror(database, id, issued).catch(() => {})
+    await releaseMirror(database, mirror.id, issued).catch(() => {})
     throw error
   }
 }

@@ -2,7 +2,7 @@ import { and, eq, getTableColumns, inArray, type SQL, sql } from 'drizzle-orm'
 import { withCatalog } from '../catalog/orm.js'
 import { rowCatalog } from '../catalog/tables.js'
 import { NOW_MS, quoteLiteral, type Session, statementName } from '../database.js'
-import { type MirrorPhase, mirrorCatalog, type RecordedError } from './tables.js'
+import { type Claim, type MirrorPhase, mirrorCatalog, type RecordedError } from './tables.js'
 
 const query = withCatalog((schema) => ({ ...mirrorCatalog(schema), tables: rowCatalog(schema).tables }))
 
@@ -106,22 +106,37 @@ export async function deleteMirror(session: Session, id: number): Promise<void> 
   await query(session, (orm, { mirrors }) => orm.delete(mirrors).where(eq(mirrors.id, id)))
 }
 
-/** Takes the mirror's next number, and with it the lease; `undefined` while another worker has that. */
-export async function claimMirror(session: Session, id: number, leaseMs: number): Promise<number | undefined> {
-  const text = `
-    update ${session.schema}.mirrors set issued = issued + 1, leased_until = ${NOW_MS} + $2
-    where id = $1 and leased_until <= ${NOW_MS} returning issued`
-  const [[issued] = []] = await session.query({ text, name: statementName(text) }, [id, leaseMs])
-  return issued ? Number(issued) : undefined
+/** The stretches of the outbox that other batches were working on when the mirror was read. */
+export function liveClaims({ claims, readAt }: Mirror): Claim[] {
+  return Object.values(claims).filter(({ until }) => until > readAt)
 }
 
-/** Gives the lease back, unless it has passed to another worker. */
+/**
+ * Takes the mirror's next number; `undefined` if another worker has taken one since `mirror` was read. With it comes
+ * the lease on the whole mirror, or with `stretch` a claim on those entries alone.
+ */
+export async function claimMirror(
+  session: Session,
+  { id, issued, claims, readAt }: Mirror,
+  leaseMs: number,
+  stretch?: Omit<Claim, 'until'>,
+): Promise<number | undefined> {
+  const lapsed = Object.entries(claims).flatMap(([number, { until }]) => (until > readAt ? [] : number))
+  const claim = stretch ? { [issued + 1]: { ...stretch, until: readAt + leaseMs } } : {}
+  const text = `
+    update ${session.schema}.mirrors
+    set issued = issued + 1, leased_until = ${NOW_MS} + $3, claims = claims - $4::text[] || $5::jsonb
+    where id = $1 and issued = $2 returning 1`
+  const parameters = [id, issued, stretch ? 0 : leaseMs, `{${lapsed}}`, JSON.stringify(claim)]
+  return (await session.query({ text, name: statementName(text) }, parameters)).length > 0 ? issued + 1 : undefined
+}
+
+/** Gives a batch's lease or claim back, unless it has passed to another worker. */
 export async function releaseMirror(session: Session, id: number, issued: number): Promise<void> {
-  await query(session, (orm, { mirrors }) =>
-    orm
-      .update(mirrors)
-      .set({ leasedUntil: 0 })
-      .where(and(eq(mirrors.id, id), eq(mirrors.issued, issued))),
+  await session.query(
+    `update ${session.schema}.mirrors
+     set leased_until = case when issued = $2 then 0 else leased_until end, claims = claims - $2::text where id = $1`,
+    [id, issued],
   )
 }
 

@@ -2,34 +2,45 @@ import { type Key, keyId } from '../../model/keys.js'
 import type { Table } from '../../model/table.js'
 import { NOW_MS, quoteLiteral, type Session, statementName } from '../database.js'
 import { StorageNames } from '../rows/names.js'
+import type { Claim } from './tables.js'
 
 /** Some of a mirror's oldest entries. */
 export interface Entries {
-  readonly ids: readonly string[]
+  /** In order. The first `keysThrough` of `keys` cover an entry and all before it. */
+  readonly list: readonly { readonly id: string; readonly keysThrough: number }[]
   /** Their keys, each once, as parsed key ids. */
   readonly keys: readonly (readonly string[])[]
-  /** Whether these were all that had committed. */
+  /** Whether these were all that had committed and that nobody had claimed. */
   readonly all: boolean
 }
 
-/** Reads the oldest entries, up to the one that brings their keys to `maxKeys`. */
-export async function readEntries(session: Session, mirrorId: number, maxKeys: number): Promise<Entries> {
+/** Reads the oldest entries outside `claims`, up to the one that brings their keys to `maxKeys`. */
+export async function readEntries(
+  session: Session,
+  mirrorId: number,
+  maxKeys: number,
+  claims: readonly Claim[],
+): Promise<Entries> {
   const text = `
     select id, keys from (
       select id, keys, sum(count) over (order by id rows unbounded preceding) - count as before
-      from (select id, count, keys from ${session.schema}.outbox where mirror_id = $1 order by id limit $2) oldest
-    ) counted where before < $2`
-  const rows = await session.query({ text, name: statementName(text) }, [mirrorId, maxKeys])
+      from (
+        select id, count, keys from ${session.schema}.outbox
+        where mirror_id = $1 and not id <@ $3::int8multirange order by id limit $2) oldest
+    ) counted where before < $2 order by id`
+  const claimed = `{${claims.map(({ first, last }) => `[${first},${last}]`)}}`
+  const rows = await session.query({ text, name: statementName(text) }, [mirrorId, maxKeys, claimed])
   const keys = new Map<string, string[]>()
   let count = 0
-  for (const [, list] of rows) {
-    for (const texts of JSON.parse(list as string) as string[][]) {
+  const list = rows.map(([id, json]) => {
+    for (const texts of JSON.parse(json as string) as string[][]) {
       // Key texts are escaped, so none holds U+0000.
       keys.set(texts.join('\0'), texts)
       count++
     }
-  }
-  return { ids: rows.map(([id]) => id as string), keys: [...keys.values()], all: count < maxKeys }
+    return { id: id as string, keysThrough: keys.size }
+  })
+  return { list, keys: [...keys.values()], all: count < maxKeys }
 }
 
 /** What one batch achieved. */
@@ -40,7 +51,7 @@ export interface Progress {
   readonly copy?: { readonly rows: number; readonly through: string | null; readonly ended: boolean } | undefined
 }
 
-/** Deletes a batch's entries, notes that the engine holds it, and gives the lease back. */
+/** Deletes a batch's entries, notes that the engine holds it, and gives its lease or claim back. */
 export async function acknowledge(session: Session, mirrorId: number, progress: Progress): Promise<void> {
   const { schema } = session
   const { issued, entryIds, copy } = progress
@@ -49,7 +60,8 @@ export async function acknowledge(session: Session, mirrorId: number, progress: 
     `${column} = case when issued = $2 then coalesce(${value}, ${column}) else ${column} end`
   const text = `
     with drained as (delete from ${schema}.outbox where mirror_id = $1 and id = any($3::bigint[]))
-    update ${schema}.mirrors set acknowledged = greatest(acknowledged, $2), error = null, ${whileHeld('leased_until', '0')},
+    update ${schema}.mirrors set acknowledged = greatest(acknowledged, $2), error = null,
+      claims = claims - $2::text, ${whileHeld('leased_until', '0')},
       ${whileHeld('copied_rows', '$4')}, ${whileHeld('copied_through', '$5')}, ${whileHeld('copied', '$6')}
     where id = $1`
   const copied = copy ? [copy.rows, copy.through, String(copy.ended)] : [null, null, null]

@@ -1,4 +1,4 @@
-import { bigint, integer, json, type PgSchema, primaryKey, text } from 'drizzle-orm/pg-core'
+import { bigint, integer, json, jsonb, type PgSchema, primaryKey, text } from 'drizzle-orm/pg-core'
 import type { ErrorCode } from '../../model/errors.js'
 import type { SearchLayout } from '../../model/search/layout.js'
 import { flag } from '../catalog/tables.js'
@@ -15,6 +15,14 @@ export interface RecordedError {
   readonly message: string
   /** Milliseconds. */
   readonly at: number
+}
+
+/** A stretch of the outbox that one batch is working on, by entry ids, so that other workers take what follows. */
+export interface Claim {
+  readonly first: string
+  readonly last: string
+  /** On Postgres's clock. */
+  readonly until: number
 }
 
 /** The catalog's tables for the mirror and the jobs. */
@@ -49,6 +57,8 @@ export function mirrorCatalog(schema: PgSchema) {
     home: text().notNull(),
     layout: json().$type<SearchLayout>().notNull(),
     error: json().$type<RecordedError>(),
+    /** By batch number. Like the lease, they only save work. */
+    claims: jsonb().$type<Record<string, Claim>>().notNull().default({}),
   })
 
   /** Rows that the engine would not take. Each stays until its row is mirrored again. */
