@@ -1,4 +1,5 @@
-import { type Analyzer, tokenize, usesDictionary } from '../../model/search/analyzers.js'
+import { type Analyzer, queryTerms, usesDictionary } from '../../model/search/analyzers.js'
+import { optional } from '../../model/search/checks.js'
 import { floorDivide, toEpochMillis } from '../../model/search/dates.js'
 import { flattenedTerm, type Scalar, stepOf } from '../../model/search/field-values.js'
 import { type FieldRef, lineage } from '../../model/search/fields.js'
@@ -50,7 +51,9 @@ export function measuredPathOf(field: FieldRef): string {
 
 export function toEngineQuery(query: Query<Checked>): Json {
   const json = unboosted(query)
-  return query.boost === undefined ? json : { bool: { must: json, boost: query.boost } }
+  if (query.boost === undefined) return json
+  // A bool takes the boost itself, since Elasticsearch limits how deep queries nest.
+  return { bool: { ...((json.bool as Json | undefined) ?? { must: json }), boost: query.boost } }
 }
 
 /** `level` is the nested field whose children are being sorted, if they are not rows. */
@@ -136,13 +139,13 @@ function boolQuery({
 }: BoolQuery<Checked>): Json {
   // The engine would lower a demand that cannot be met, and would raise one of 0 if nothing else is required.
   if (minimumShouldMatch > should.length) return NONE
-  const optional = should.length > 0 && minimumShouldMatch + must.length + filter.length === 0
+  const nothingRequired = should.length > 0 && minimumShouldMatch + must.length + filter.length === 0
   const list = (queries: readonly Query<Checked>[]): Json[] | undefined =>
     queries.length > 0 ? queries.map(toEngineQuery) : undefined
   return {
     bool: {
       must: list(must),
-      filter: optional ? ALL : list(filter),
+      filter: nothingRequired ? ALL : list(filter),
       should: list(should),
       must_not: list(mustNot),
       minimum_should_match: minimumShouldMatch || undefined,
@@ -211,13 +214,13 @@ function fieldQuery(query: FieldQuery<Checked>): Json {
     case 'match': {
       const { operator, minimumShouldMatch } = query
       return {
-        match: { [path]: { query: searchText(field, query.text), operator, minimum_should_match: minimumShouldMatch } },
+        match: { [path]: { query: searchText(query), operator, minimum_should_match: minimumShouldMatch } },
       }
     }
     case 'phrase':
       return {
         match_phrase: {
-          [field.analyzer?.type === 'fuzzy' ? `${path}.${CHARACTERS}` : path]: searchText(field, query.text),
+          [field.analyzer?.type === 'fuzzy' ? `${path}.${CHARACTERS}` : path]: searchText(query),
         },
       }
     case 'geoBox':
@@ -259,23 +262,28 @@ function rangeQuery(
       range: { [path]: { [lower]: `${lead}${gt ?? gte ?? ''}`, [upper]: `${lead}${lt ?? lte ?? LAST_CHARACTER}` } },
     }
   }
-  if (field.type !== 'date') return { range: { [path]: { gt, gte, lt, lte } } }
-  const step = stepOf(field)
-  const before = gte === undefined ? (gt as bigint | undefined) : (gte as bigint) - 1n
-  const last = lt === undefined ? (lte as bigint | undefined) : (lt as bigint) - 1n
+  if (field.type !== 'date' && field.type !== 'long') return { range: { [path]: { gt, gte, lt, lte } } }
+  const step = field.type === 'date' ? stepOf(field) : 1n
+  // The highest integer up to an inclusive bound, or below an exclusive one.
+  const upTo = (inclusive: Scalar | undefined, exclusive: Scalar | undefined): bigint | undefined =>
+    exclusive === undefined
+      ? optional(inclusive, (bound) => whole(bound, Math.floor))
+      : whole(exclusive, Math.ceil) - 1n
+  const [before, last] = [upTo(gt, gte), upTo(lte, lt)]
   const from = before === undefined ? INT64_MIN : floorDivide(before, step) + 1n
   const to = last === undefined ? INT64_MAX : floorDivide(last, step)
   return from > INT64_MAX || to < INT64_MIN ? NONE : { range: { [path]: { gte: clamp(from), lte: clamp(to) } } }
+}
+
+function whole(bound: Scalar, round: (value: number) => number): bigint {
+  return typeof bound === 'number' ? BigInt(round(bound)) : (bound as bigint)
 }
 
 function clamp(value: bigint): bigint {
   return value < INT64_MIN ? INT64_MIN : value > INT64_MAX ? INT64_MAX : value
 }
 
-function searchText(field: FieldRef, text: string): string {
-  const analyzer = field.analyzer as Analyzer
-  if (!usesDictionary(analyzer)) return text
-  return tokenize(analyzer, text)
-    .map((word) => word.text)
-    .join(' ')
+function searchText(query: FieldQuery<Checked> & { text: string }): string {
+  const analyzer = query.field.analyzer as Analyzer
+  return usesDictionary(analyzer) ? queryTerms(analyzer, query).join(' ') : query.text
 }

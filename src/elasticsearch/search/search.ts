@@ -51,8 +51,7 @@ export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
     sort: limit === 0 ? undefined : toEngineSort(search.sort),
     search_after: limit === 0 ? undefined : search.after,
     from: limit === 0 ? undefined : search.offset || undefined,
-    // One row more than the page holds tells whether there is a next page.
-    size: limit === 0 || collapse ? limit : limit + 1,
+    size: search.rowsForToken ?? limit,
     track_total_hits: total,
     track_scores: scores || undefined,
     collapse: collapse && limit > 0 ? { field: pathOf(collapse) } : undefined,
@@ -64,7 +63,7 @@ export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
 export async function runSearch(index: Searchable, search: CheckedSearch, rows: RowReader): Promise<SearchResult> {
   const response = await send(index, `/${index.name}/_search`, toSearchBody(search, index.minVersion))
   const found = response.hits.hits
-  const last = found.length > search.limit ? found[search.limit - 1] : undefined
+  const last = found.length === search.rowsForToken ? found[search.limit - 1] : undefined
   const readMatch = matchReader(rows.keyColumns, search.query, search.highlight)
   return {
     hits: found.slice(0, search.limit).map((hit) => {

@@ -64,7 +64,7 @@ export type Grouping<F extends Form = Requested> = OnField<F> &
 export type Metric<F extends Form = Requested> =
   | ({ readonly type: MetricType } & OnField<F>)
   | ({ readonly type: 'percentiles'; readonly percentiles: readonly number[] } & OnField<F>)
-  | ({ readonly type: 'topRows' } & Optional<{ limit: number; sort: readonly Sorter<F>[] }>)
+  | ({ readonly type: 'topRows' } & Optional<{ limit: number; sort: readonly Sorter<F>[]; tieBreak: boolean }>)
 
 export type GroupBy<F extends Form = Requested> = {
   readonly aggregations?: readonly Aggregation<F>[] | undefined

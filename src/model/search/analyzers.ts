@@ -127,6 +127,13 @@ export function overlappingWords(text: string): Token[] {
   return words
 }
 
+/** The terms that a query looks for. Where any one of them will do, `max_word` also tries the overlapping words. */
+export function queryTerms(analyzer: Analyzer, { text, operator }: { text: string; operator?: string }): string[] {
+  const terms = tokenize(analyzer, text).map((word) => word.text)
+  if (analyzer.type !== 'max_word' || operator !== 'or') return terms
+  return [...new Set([...terms, ...overlappingWords(text).map((word) => word.text)])]
+}
+
 function token(text: string, start: number): Token {
   return { text, start, end: start + text.length }
 }

@@ -88,7 +88,7 @@ function onField(
 function checkMetric(checker: QueryChecker, item: Metric): Metric<Checked> {
   if (item.type === 'topRows') {
     const limit = checkInteger(item.limit ?? 1, 'The number of top rows', 1, SEARCH_LIMITS.rows, CODE)
-    return { type: item.type, limit, sort: checker.rowSort(item.sort ?? []) }
+    return { type: item.type, limit, sort: checker.rowSort(item.sort ?? [], item.tieBreak) }
   }
   if (item.type !== 'percentiles') return { type: item.type, ...onField(checker, item) }
   const percentiles = [...new Set(checkArray(item.percentiles, 'The percentiles', CODE))] as number[]

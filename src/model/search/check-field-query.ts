@@ -82,7 +82,10 @@ export function checkMinimumShouldMatch(count: unknown): number {
 
 function checkRange(scope: FieldScope, query: FieldQuery & { type: 'range' }, field: FieldRef): FieldQuery<Checked> {
   const [gt, gte, lt, lte] = [query.gt, query.gte, query.lt, query.lte].map((bound): Scalar | undefined =>
-    optional(bound, (value) => scope.value(field, value)),
+    // Some of Tablestore's SDKs send every number as a double.
+    scope.lenient && field.type === 'long' && Number.isFinite(bound)
+      ? (bound as number)
+      : optional(bound, (value) => scope.value(field, value)),
   )
   if ((gt !== undefined && gte !== undefined) || (lt !== undefined && lte !== undefined)) {
     fail('INVALID_QUERY', `The range of field ${quote(field.path)} has two bounds at one end. Give it one.`)

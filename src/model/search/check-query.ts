@@ -52,11 +52,12 @@ export class QueryChecker extends FieldScope {
   }
 
   /** An order of rows: the index's own if there are no sorters, and in the end by key, so that no two rows tie. */
-  rowSort(sorters: readonly Sorter[]): Sorter<Checked>[] {
+  rowSort(sorters: readonly Sorter[], tieBreak = true): Sorter<Checked>[] {
     const given = this.sort(sorters)
     const checked = given.length > 0 ? given : this.sort(this.layout.presort)
     const byKey = checked.findIndex(({ by }) => by === 'key')
-    return byKey < 0 ? [...checked, { by: 'key', order: 'asc' }] : checked.slice(0, byKey + 1)
+    if (byKey >= 0) return checked.slice(0, byKey + 1)
+    return tieBreak ? [...checked, { by: 'key', order: 'asc' }] : checked
   }
 
   #query(query: Query, level: Level, depth: number): Query<Checked> {

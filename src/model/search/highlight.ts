@@ -1,7 +1,15 @@
 import { RE2JS } from 're2js'
 import { checkArray, checkInteger, quote } from '../arguments.js'
 import { fail } from '../errors.js'
-import { type Analyzer, escapeRegex, isCaseSensitive, overlappingWords, type Token, tokenize } from './analyzers.js'
+import {
+  type Analyzer,
+  escapeRegex,
+  isCaseSensitive,
+  overlappingWords,
+  queryTerms,
+  type Token,
+  tokenize,
+} from './analyzers.js'
 import { checkChoice, checkText } from './checks.js'
 import { type FieldRef, type FieldScope, liesWithin, refuseDisabled } from './fields.js'
 import { checkSearchLimit, SEARCH_LIMITS } from './limits.js'
@@ -148,7 +156,7 @@ function finderFor(analyzer: Analyzer, test: FieldQuery<Checked>): Finder {
     case 'match':
     case 'phrase': {
       if (test.type === 'phrase' && analyzer.type === 'fuzzy') return substrings([test.text])
-      const terms = termsOf(analyzer, test.text).map((token) => token.text)
+      const terms = queryTerms(analyzer, test).map((term) => (isCaseSensitive(analyzer) ? term : term.toLowerCase()))
       if (test.type === 'match' || terms.length < 2) return anyOf(terms)
       return (_, tokens) =>
         tokens.flatMap((_, at) =>

@@ -20,13 +20,18 @@ export interface Selection {
   readonly query?: Query | undefined
   /** The attribute columns to return, or those that the index has a field for. Default: all. */
   readonly columns?: readonly string[] | 'indexed' | undefined
-  /** Tablestore's way: strings and numbers stand in for each other, and any query on terms suits any field. */
+  /**
+   * Tablestore's way: strings and numbers stand in for each other, any query on terms suits any field, and a full
+   * page has a token even if no row remains.
+   */
   readonly lenient?: boolean | undefined
 }
 
 export interface SearchRequest extends Selection {
-  /** If empty, the index's presort. If left out, the token's, or else the presort. The key always breaks ties. */
+  /** If empty, the index's presort. If left out, the token's, or else the presort. */
   readonly sort?: readonly Sorter[] | undefined
+  /** With false, the key is not added to the sort, and a token then passes over the rows that tie with the last. */
+  readonly tieBreak?: boolean | undefined
   readonly offset?: number | undefined
   /** Default 10. With 0, only the total and the aggregations come back. */
   readonly limit?: number | undefined
@@ -74,6 +79,8 @@ export interface CheckedSearch {
   readonly after: Position | undefined
   readonly offset: number
   readonly limit: number
+  /** How many rows must be found for the page to have a token. One more than it holds shows that rows remain. */
+  readonly rowsForToken: number | undefined
   readonly total: boolean | number
   readonly scores: boolean
   readonly collapse: FieldRef | undefined
@@ -100,7 +107,8 @@ export function checkSearch(layout: SearchLayout, request: SearchRequest, scope:
     fail('INVALID_ARGUMENT', "A cursor cannot be combined with 'offset' or 'collapse'.")
 
   const sorters = request.sort ?? (token?.sort as Sorter[] | undefined) ?? []
-  const sort = checker.rowSort(sorters)
+  const tieBreak = token ? token.tieBreak !== false : request.tieBreak !== false
+  const sort = checker.rowSort(sorters, tieBreak)
   // A rebuild may change a field's type, or the presort, and then a position means something else.
   const order = (): string => sort.map(describeSorter).join()
   if (token && (token.order !== order() || stringify(token.sort) !== stringify(sorters))) refuseToken()
@@ -111,13 +119,15 @@ export function checkSearch(layout: SearchLayout, request: SearchRequest, scope:
     after: token && checkPosition(token.after, sort.length),
     offset,
     limit,
+    rowsForToken: limit === 0 || collapse ? undefined : checker.lenient ? limit : limit + 1,
     total: typeof total === 'number' ? checkInteger(total, 'total', 0, 2 ** 31 - 1) : checkBoolean(total, 'total'),
     scores: checkBoolean(request.scores ?? false, 'scores') || sort.some(({ by }) => by === 'score'),
     collapse,
     highlight: optional(request.highlight, (highlight) => checkHighlight(checker, highlight)),
     aggregations: checkAggregations(checker, request.aggregations ?? []),
     scope,
-    tokenAfter: (after) => encodeToken(scope, { sort: sorters, order: order(), after }),
+    tokenAfter: (after) =>
+      encodeToken(scope, { sort: sorters, order: order(), after, tieBreak: tieBreak && undefined }),
   }
 }
 
