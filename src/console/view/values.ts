@@ -1,0 +1,98 @@
+import { html } from 'hono/html'
+import { getOwn, quote } from '../../model/arguments.js'
+import { bytesToText } from '../../model/codec.js'
+import { fail } from '../../model/errors.js'
+import { type KeyColumn, type KeyValue, keyValueFromText } from '../../model/keys.js'
+import type { Table } from '../../model/table.js'
+import { sizeOf, typeOf, type Value } from '../../model/values.js'
+import { type Content, type Html, tableLink } from '../visit.js'
+import { bytesText, timeText } from './format.js'
+import { grid, muted } from './parts.js'
+
+export type Fields = Readonly<Record<string, Value>>
+
+const MAX_COLUMNS = 12
+const CELL_CHARACTERS = 60
+/** Control characters but for tab and line feed, which a browser would drop or hide. */
+const INVISIBLE = /(?![\t\n])\p{Cc}/gu
+const KEY_SPELLINGS = {
+  string: [/^/, 'text'],
+  integer: [/^\s*-?\d{1,19}\s*$/, 'a whole number'],
+  binary: [/^([\da-f]{2})*$/i, 'pairs of hex digits'],
+} as const
+
+/** A value as text, cut after `characters`, and whether it was. */
+export function valueView(value: Value, characters = CELL_CHARACTERS): { view: Html; cut: boolean } {
+  const whole = value instanceof Uint8Array ? `0x${bytesToText(value.subarray(0, characters), 'hex')}` : String(value)
+  const cut = whole.length > characters
+  const text = whole
+    .slice(0, characters)
+    .replace(/[\ud800-\udbff]$/, '')
+    .replace(INVISIBLE, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`)
+  const shown = whole === '' ? muted('empty string') : html`<bdi class="value ${typeOf(value)}">${text}</bdi>`
+  return { view: html`${shown}${cut && muted(`… ${bytesText(sizeOf(value))}`)}`, cut }
+}
+
+/** As {@link valueView}, but a declared timestamp reads as a time. */
+export function cellView(table: Table, column: string, value: Value, characters?: number): Html {
+  const declared = [...table.key, ...table.columns].find(({ name }) => name === column)
+  return declared?.format === 'timestamp' && typeof value === 'bigint' && Number.isSafeInteger(Number(value))
+    ? html`<span title="${String(value)}">${timeText(Number(value))}</span>`
+    : valueView(value, characters).view
+}
+
+/** A row's key as a link's parameters, `k0` to `k3`. {@link readKey} reads them. */
+export function keyParams(table: Table, row: Fields): Record<string, string> {
+  const texts = table.key
+    .map(({ name }) => row[name])
+    .map((value) => (value instanceof Uint8Array ? bytesToText(value, 'hex') : String(value)))
+  return Object.fromEntries(texts.map((text, at) => [`k${at}`, text]))
+}
+
+/** The key columns that `params` gives. */
+export function readKey(table: Table, params: URLSearchParams): Record<string, KeyValue> {
+  const entries = table.key.flatMap((column, at) => {
+    const text = params.get(`k${at}`)
+    return text === null ? [] : [[column.name, readKeyValue(column, text)]]
+  })
+  return Object.fromEntries(entries)
+}
+
+export function rowLink(table: Table, key: Fields): Html {
+  return html`<a href="${tableLink(table, 'row', keyParams(table, key))}">${keyView(table, key)}</a>`
+}
+
+export function keyView(table: Table, key: Fields): Content {
+  return table.key.map(({ name }, at) => [at > 0 && muted(' / '), cellView(table, name, key[name] as Value)])
+}
+
+/** The attribute columns that `rows` have: the declared ones in their order, then the rest by name. */
+export function columnsOf(table: Table, rows: readonly object[]): string[] {
+  const present = new Set(rows.flatMap((row) => Object.keys(row)))
+  for (const { name } of table.key) present.delete(name)
+  const declared = table.columns.map(({ name }) => name).filter((name) => present.delete(name))
+  return [...declared, ...[...present].sort()]
+}
+
+/** Rows by key, with their first columns. */
+export function rowsGrid(table: Table, rows: readonly Fields[]): Html {
+  const all = columnsOf(table, rows)
+  const columns = all.slice(0, MAX_COLUMNS)
+  const cells = rows.map((row) => [
+    rowLink(table, row),
+    ...columns.map((name) => {
+      const value = getOwn(row, name)
+      return value !== undefined && html`<div class="clip">${cellView(table, name, value)}</div>`
+    }),
+  ])
+  const left = all.length - columns.length
+  return html`${grid('Rows', [table.key.map(({ name }) => name).join(' / '), ...columns], cells)}
+    ${left > 0 && html`<p class="hint">These are ${columns.length} of ${all.length} columns. Open a row to see the rest.</p>`}`
+}
+
+function readKeyValue({ name, type }: KeyColumn, text: string): KeyValue {
+  const plain = type === 'binary' ? text.trim().replace(/^0x/i, '') : text
+  const [spelling, expected] = KEY_SPELLINGS[type]
+  if (!spelling.test(plain)) fail('INVALID_KEY', `Key column ${quote(name)} takes ${expected}.`, { column: name })
+  return type === 'string' ? text : (keyValueFromText(type, plain) as KeyValue)
+}
