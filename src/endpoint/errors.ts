@@ -80,8 +80,7 @@ const TRANSLATIONS: { [Code in ErrorCode]?: (details: ErrorDetails, message: str
       : undefined,
   LIMIT_EXCEEDED: ({ name, limit }, message) => {
     if (name === 'columnsPerFullRow') return ['OTSOutOfColumnCountLimit']
-    if (name === 'secondaryIndexes')
-      return ['OTSQuotaExhausted', `Number of index per table exceeds the quota:${limit}.`]
+    if (name === 'secondaryIndexes') return bad(`Number of index per table exceeds the quota:${limit}.`)
     return name === 'localTransactionBytes' ? ['OTSOutOfTransactionDataSizeLimit', message] : undefined
   },
   CONDITION_FAILED: () => ['OTSConditionCheckFail'],

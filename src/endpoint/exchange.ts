@@ -57,6 +57,11 @@ export class Exchange {
     return compression ? this.#inflate(body, compression, Number(headers['x-ots-request-compress-size'])) : body
   }
 
+  /** Gives up an answer that can be asked for again, while those that clients have yet to take fill the memory. */
+  checkRoom(): void {
+    if (this.#load.bytes > this.#config.maxBufferedBytes) refuse('OTSServerBusy')
+  }
+
   /** Sends the response, and gives back all that the exchange holds once the client has it, or is gone. */
   async send(status: number, body: Uint8Array): Promise<void> {
     const response = this.#response

@@ -52,6 +52,7 @@ export async function serve(store: Store, options: EndpointOptions = {}): Promis
         refuse('OTSNoPermissionAccess', `This access key is read-only, and cannot call ${name}.`)
       const received = await exchange.receive()
       body = await engine.activity.run(() => operation.run(received, context))
+      if (operation.access === 'read') exchange.checkRoom()
     } catch (error) {
       const { status: failure, code, message } = context.report(error, { requestId: exchange.id, path: exchange.path })
       status = failure

@@ -13,8 +13,8 @@ export interface Target {
   readonly ref: TableRef
   /** The key that the client sees: the table's, or the index's completed one. */
   readonly key: readonly KeyColumn[]
-  /** The index, and the attribute columns that can be read through it. */
-  readonly index?: { readonly name: string; readonly columns: readonly string[] }
+  /** The index, the attribute columns that can be read through it, and whether a client made it. */
+  readonly index?: { readonly name: string; readonly columns: readonly string[]; readonly ownsName: boolean }
 }
 
 const targets = new WeakMap<Table, Target>()
@@ -42,7 +42,7 @@ export function carriedColumns(table: Table, index: StoredSecondaryIndex): reado
 /** Resolves table names, through the catalog's cache where a stale answer would be found out. */
 export class TableFinder {
   readonly #catalog: Catalog
-  /** The table that each index name was last found in. */
+  /** The table that each index made by a client was last found in. Such an index has its name to itself. */
   readonly #owners = new Map<string, string>()
 
   constructor(catalog: Catalog) {
@@ -69,12 +69,14 @@ export class TableFinder {
     if (table) return tableTarget(table)
     const owner = this.#owners.get(name)
     const [known] = indexTargets(name, [owner === undefined ? undefined : await this.#currentTable(owner)])
-    if (known) return known
+    if (known?.index.ownsName) return known
     this.#owners.delete(name)
-    const found = indexTargets(name, await this.#catalog.list())
+    const named = indexTargets(name, await this.#catalog.list())
+    const owning = named.filter(({ index }) => index.ownsName)
+    const found = owning.length > 0 ? owning : named
     if (found.length > 1) invalid(`Several tables have an index named '${name}'. Give each index its own name.`)
     if (!found[0]) throw tableNotFound(name)
-    this.#owners.set(name, found[0].table.name)
+    if (owning[0]) this.#owners.set(name, found[0].table.name)
     return found[0]
   }
 
@@ -89,11 +91,15 @@ export class TableFinder {
   }
 }
 
-function indexTargets(name: string, tables: readonly (Table | undefined)[]): Target[] {
+function indexTargets(name: string, tables: readonly (Table | undefined)[]): Required<Target>[] {
   return tables.flatMap((table) => {
     const index = table && visibleIndexes(table).find((candidate) => candidate.name === name)
     if (!index) return []
     const key = indexOrder(table, index) as KeyColumn[]
-    return { ...tableTarget(table), key, index: { name, columns: carriedColumns(table, index) } }
+    return {
+      ...tableTarget(table),
+      key,
+      index: { name, columns: carriedColumns(table, index), ownsName: !!index.tablestore },
+    }
   })
 }

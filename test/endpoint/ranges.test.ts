@@ -35,8 +35,10 @@ describe('ranges', () => {
       const sign = place(start) < place(end) ? 1 : -1
       const range = { direction: sign > 0 ? 'FORWARD' : 'BACKWARD', exclusiveEndPrimaryKey: toKey(end), limit }
       const first = page(tableName, { ...range, inclusiveStartPrimaryKey: toKey(start) })
-      if (place(start) === place(end))
-        return expect(await outcomeOf(first)).toContain('must more than end key in BACKWARD')
+      if (place(start) === place(end)) {
+        expect(await outcomeOf(first)).toContain('must more than end key in BACKWARD')
+        return
+      }
       let { rows, next } = await first
       while (next) {
         const more = await page(tableName, { ...range, inclusiveStartPrimaryKey: sdkKey(next.shop, Number(next.id)) })

@@ -225,7 +225,7 @@ describe('rows', () => {
         send([big('c', 2 ** 21), big('d', 2 ** 21)]),
         'UpdateRow request exceeds the limit, limit size: 4194304, data size: 4194321.',
       ],
-      [outcomeOf(wireGet(tableName, {})), 'No version condition is specified while querying row.'],
+      [outcomeOf(wireGet(tableName, {})), 'No version condition is specified.'],
     ]
     for (const [outcome, message] of cases)
       expect(await outcome).toSatisfy((text) => text.startsWith('400') && text.includes(message), message)

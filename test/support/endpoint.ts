@@ -1,4 +1,5 @@
 import { createRequire } from 'node:module'
+import { inflateSync } from 'node:zlib'
 import { afterAll, beforeAll, onTestFinished } from 'vitest'
 import { type Endpoint, type EndpointOptions, serve } from '../../src/endpoint/index.js'
 import { ErrorMessage } from '../../src/endpoint/wire/messages/common.js'
@@ -46,7 +47,8 @@ export async function post(endpoint: Endpoint, operation: string, body: Uint8Arr
   options.tamper?.(headers)
   const response = await fetch(`${endpoint.url}/${operation}`, { method: 'POST', headers, body })
   const bytes = Buffer.from(await response.arrayBuffer())
-  const outcome = response.ok ? 'ok' : describeFailure(response.status, bytes)
+  const deflated = response.headers.has('x-ots-response-compress-type')
+  const outcome = response.ok ? 'ok' : describeFailure(response.status, deflated ? inflateSync(bytes) : bytes)
   return { status: response.status, headers: Object.fromEntries(response.headers), bytes, outcome }
 }
 

@@ -61,7 +61,10 @@ export const batchOperations: Operations = {
     const reads = tables.map((table) => ({
       tableName: table.tableName,
       keys: table.primaryKey.map((bytes) => readKey(bytes, 'read')),
-      selection: table.primaryKey.length > 0 ? toSelection(table) : undefined,
+      selection:
+        table.primaryKey.length > 0
+          ? toSelection(table, 'No version condition is specified while querying row.')
+          : undefined,
     }))
     const readTable = async ({ tableName, keys, selection }: (typeof reads)[number]): Promise<RowAnswer[]> => {
       if (!selection) return []
@@ -157,12 +160,10 @@ function toPlan(target: Target, writes: readonly RowWrite[], { atomic, transacti
   return { target, writes, changes }
 }
 
-/** A row may be written twice in one batch, but not by a write that depends on what it holds. */
+/** A row may be written twice in one batch, but not by a write with a condition. */
 function checkRepeats(changes: readonly Change[]): void {
-  const checkOf = ({ condition, cells }: Change): string | undefined => {
-    if (condition) return condition.filter ? 'row condition check' : 'row exist expectation check'
-    return cells.some(({ kind }) => kind === 'increment') ? 'increment' : undefined
-  }
+  const checkOf = ({ condition }: Change): string | undefined =>
+    condition && (condition.filter ? 'row condition check' : 'row exist expectation check')
   if (!changes.some(checkOf)) return
   const firsts = new Map<string, Change>()
   for (const change of changes.filter(({ allocatesKey }) => !allocatesKey)) {

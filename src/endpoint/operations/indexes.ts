@@ -1,7 +1,7 @@
 import { checkName } from '../../model/arguments.js'
 import { invalid, refuse } from '../errors.js'
 import { checkNewNames } from '../tables/namespace.js'
-import { checkIndexedTable, toSecondaryIndex, withDefinedColumns } from '../tables/to-schema.js'
+import { checkIndexedTable, checkIndexMeta, toSecondaryIndex, withDefinedColumns } from '../tables/to-schema.js'
 import { Empty } from '../wire/messages/common.js'
 import {
   AddDefinedColumnRequest,
@@ -34,7 +34,7 @@ export const indexOperations: Operations = {
   }),
 
   CreateIndex: operation('write', CreateIndexRequest, Empty, async ({ mainTableName, indexMeta }, context) => {
-    await checkNewNames(context, [indexMeta.name])
+    await checkNewNames(context, [checkIndexMeta(indexMeta)])
     await context.engine.admin.alter(mainTableName, (table) =>
       checkIndexedTable({
         ...table,

@@ -6,14 +6,14 @@ import { readKey, toKey } from '../rows/keys.js'
 import { openTransaction } from '../rows/transaction-scope.js'
 import { checkWritable } from '../rows/writes.js'
 import { notesOf } from '../tables/notes.js'
-import { Empty } from '../wire/messages/common.js'
 import { StartLocalTransactionRequest, TransactionId } from '../wire/messages/rows.js'
 import { type Operation, type Operations, operation } from './operation.js'
 
+/** The answer repeats the id, because the Node SDK decodes AbortTransaction's as if it were the request. */
 function ending(how: 'commit' | 'abort'): Operation {
-  return operation('write', TransactionId, Empty, async ({ transactionId }, { engine }) => {
+  return operation('write', TransactionId, TransactionId, async ({ transactionId }, { engine }) => {
     await (await openTransaction(engine, transactionId))[how]()
-    return {}
+    return { transactionId }
   })
 }
 

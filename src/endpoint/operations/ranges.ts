@@ -17,7 +17,7 @@ import {
 } from '../wire/messages/rows.js'
 import { keyCells, type WireRow } from '../wire/plain-buffer.js'
 import { writeKey, writeRows } from '../wire/plain-buffer-writer.js'
-import type { Decoded } from '../wire/protobuf.js'
+import type { Decoded, Encodable } from '../wire/protobuf.js'
 import { writeRowMatrix } from '../wire/row-matrix.js'
 import { type OperationContext, type Operations, operation } from './operation.js'
 
@@ -34,8 +34,10 @@ interface Page {
 
 export const rangeOperations: Operations = {
   GetRange: operation('read', GetRangeRequest, GetRangeResponse, async (request, context) => {
-    const page = await getRange(request, context)
-    return { ...page, rows: writeRows(page.rows) }
+    const { columnsToGet, maxVersions, dataBlockTypeHint } = request
+    // It is only a hint, and a matrix has fixed columns with one value each.
+    const asMatrix = dataBlockTypeHint === DATA_BLOCK_TYPES.rowMatrix && columnsToGet.length > 0 && maxVersions === 1
+    return encodePage(await getRange(request, context), request, asMatrix)
   }),
 
   BulkExport: operation('read', BulkExportRequest, BulkExportResponse, async (request, context) => {
@@ -43,11 +45,28 @@ export const rangeOperations: Operations = {
     const asMatrix = nameOf(DATA_BLOCK_TYPES, dataBlockType, 'data block type') === 'rowMatrix'
     if (asMatrix && columnsToGet.length === 0) invalid('DBT_SIMPLE_ROW_MATRIX need at least one column to get.')
     const page = await getRange({ ...request, direction: DIRECTIONS.FORWARD, maxVersions: 1 }, context)
-    if (!asMatrix || page.rows.length === 0) return { ...page, dataBlockType, rows: writeRows(page.rows) }
-    const keyNames = page.target.key.map(({ name }) => name)
-    const columns = [...new Set(columnsToGet)].filter((name) => !keyNames.includes(name))
-    return { ...page, dataBlockType, rows: writeRowMatrix(keyNames, columns, page.rows) }
+    return encodePage(page, request, asMatrix)
   }),
+}
+
+function encodePage(
+  { target, rows, ...page }: Page,
+  request: Pick<Decoded<typeof GetRangeRequest>, 'columnsToGet' | 'returnEntirePrimaryKeys'>,
+  asMatrix: boolean,
+): Encodable<typeof GetRangeResponse> {
+  const named = new Set(request.columnsToGet)
+  const wholeKeys = request.returnEntirePrimaryKeys !== false || named.size === 0
+  const allKeyNames = target.key.map(({ name }) => name)
+  const keyNames = allKeyNames.filter((name) => wholeKeys || named.has(name))
+  const shown = wholeKeys
+    ? rows
+    : rows.map((row) => ({ ...row, key: row.key.filter(({ column }) => named.has(column)) }))
+  const columns = [...named].filter((name) => !allKeyNames.includes(name))
+  return {
+    ...page,
+    dataBlockType: DATA_BLOCK_TYPES[asMatrix ? 'rowMatrix' : 'plainBuffer'],
+    rows: asMatrix && rows.length > 0 ? writeRowMatrix(keyNames, columns, shown, wholeKeys) : writeRows(shown),
+  }
 }
 
 async function getRange(

@@ -3,9 +3,10 @@ import { checkSchema, DEFAULT_OPTIONS } from '../../model/schema.js'
 import type { TableTarget } from '../../model/table.js'
 import { invalid } from '../errors.js'
 import { consumed } from '../rows/capacity.js'
-import { describeTable } from '../tables/describe.js'
+import { describeKey, describeTable } from '../tables/describe.js'
 import { checkNewNames } from '../tables/namespace.js'
 import { withNotes } from '../tables/notes.js'
+import { withPartitions } from '../tables/partitions.js'
 import {
   checkIndexedTable,
   toKeyColumns,
@@ -31,6 +32,8 @@ import { writeKey } from '../wire/plain-buffer-writer.js'
 import { type Operations, operation } from './operation.js'
 
 const MEGABYTE = 1024 * 1024
+/** Tablestore names the machine of each split with 32 characters. Here all are in one place. */
+const LOCATION = '0'.repeat(32)
 
 export const tableOperations: Operations = {
   CreateTable: operation('write', CreateTableRequest, Empty, async (request, context) => {
@@ -45,7 +48,7 @@ export const tableOperations: Operations = {
       secondaryIndexes: [],
       searchIndexes: [],
     }
-    table = withDefinedColumns(table, tableMeta.definedColumn)
+    table = withPartitions(withDefinedColumns(table, tableMeta.definedColumn), request.partitions)
     table = withThroughput(table, request.reservedThroughput, clock.estimate())
     table = withNotes(withStream(table, request.streamSpec), { localTransactions: request.enableLocalTxn })
     const indexes = [...tableMeta.indexMeta, ...request.indexMetas].map((meta) => toSecondaryIndex(table, meta))
@@ -73,12 +76,16 @@ export const tableOperations: Operations = {
     const { table, key, index } = await tables.current(tableName)
     if (!index) return describeTable(table)
     const columns = table.columns.filter(({ name }) => index.columns.includes(name))
-    return describeTable({ ...table, name: index.name, key, columns, secondaryIndexes: [], stream: undefined })
+    const own = { name: index.name, key, columns, secondaryIndexes: [], stream: undefined, annotations: {} }
+    return describeTable({ ...table, ...own })
   }),
 
   ListTable: operation('read', Empty, ListTableResponse, async (_, { engine }) => ({
     tableNames: (await engine.catalog.list()).map(({ name }) => name),
   })),
+
+  // Code that walks a whole instance asks for these too. There can be none.
+  ListTimeseriesTable: operation('read', Empty, Empty, async () => ({})),
 
   DeleteTable: operation('write', TableNameRequest, Empty, async ({ tableName }, { engine }) => {
     await engine.admin.delete(tableName)
@@ -95,7 +102,7 @@ export const tableOperations: Operations = {
         invalid(`The split_size_unit_in_byte should be greater equal than: ${MEGABYTE}`)
       if (splitPointLimit !== undefined && splitPointLimit <= 0)
         invalid('The value of SplitPointLimit must be greater than 0.')
-      const { table, key, index } = await tables.current(tableName)
+      const { key, index } = await tables.current(tableName)
       // An index is answered as one stretch.
       const all = index
         ? []
@@ -107,9 +114,9 @@ export const tableOperations: Operations = {
       )
       return {
         consumed: consumed(0),
-        schema: describeTable({ ...table, key }).tableMeta.primaryKey,
+        schema: describeKey(key),
         splitPoints: points.map((point) => writeKey(keyCells(key, point))),
-        locations: [{ location: 'cellstore', repeat: count + 1 }],
+        locations: [{ location: LOCATION, repeat: count + 1 }],
       }
     },
   ),

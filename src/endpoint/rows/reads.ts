@@ -43,7 +43,8 @@ export interface Selection {
   readonly filter: Filter | undefined
 }
 
-export function toSelection(read: WireRead): Selection {
+/** @param unversioned The message for a read that selects no version, which BatchGetRow words its own way. */
+export function toSelection(read: WireRead, unversioned = 'No version condition is specified.'): Selection {
   const { columnsToGet, startColumn, endColumn } = read
   if (columnsToGet.length > MAX_COLUMNS_TO_GET) {
     invalid(
@@ -53,7 +54,7 @@ export function toSelection(read: WireRead): Selection {
   const { filter, page } = read.filter?.length ? toReadFilter(read.filter) : { filter: undefined, page: undefined }
   return {
     columns: columnsToGet.length > 0 ? [...new Set(columnsToGet)].map((name) => checkName(name, 'column')) : undefined,
-    versions: toVersions(read),
+    versions: read.timeRange || read.maxVersions !== undefined ? toVersions(read) : invalid(unversioned),
     columnRange:
       startColumn || endColumn || page ? { from: startColumn, to: endColumn || undefined, ...page } : undefined,
     filter,
@@ -119,18 +120,17 @@ export function byColumn(a: Pick<Cell, 'column'>, b: Pick<Cell, 'column'>): numb
 
 /** `undefined` stands for the newest version, which the engine reads fastest. */
 function toVersions({ timeRange, maxVersions }: WireRead): VersionSelection | undefined {
-  if (maxVersions !== undefined && maxVersions <= 0) invalid('The maximum versions cannot be less than or equal to 0.')
-  if (!timeRange) {
-    if (maxVersions === undefined) invalid('No version condition is specified while querying row.')
-    return maxVersions === 1 ? undefined : { ...ALL_VERSIONS, limit: maxVersions }
-  }
+  const limit = maxVersions ?? ALL_VERSIONS.limit
+  if (limit <= 0) invalid('The maximum versions cannot be less than or equal to 0.')
+  if (!timeRange) return limit === 1 ? undefined : { ...ALL_VERSIONS, limit }
   const { startTime, endTime, specificTime } = timeRange
-  if (specificTime !== undefined && maxVersions !== undefined)
+  // The Node SDK adds a limit of one version to every read that has none.
+  if (specificTime !== undefined && (maxVersions ?? 1) > 1)
     invalid('Specific tiemstamp and max versions cannot be given at the same time.')
   const from = Number(specificTime ?? startTime)
   const to = specificTime === undefined ? Number(endTime) : from + 1
   if (!(from >= 0 && to >= from))
     invalid('The time range needs a specific time, or a start and an end in that order, and none can be negative.')
   const capped = (version: number): number => Math.min(version, ALL_VERSIONS.to)
-  return { from: capped(from), to: capped(to), limit: maxVersions ?? ALL_VERSIONS.limit }
+  return { from: capped(from), to: capped(to), limit }
 }

@@ -39,6 +39,8 @@ export interface RowWrite {
 export function toRowWrite(kind: Change['kind'], { row, condition: guard, returnContent }: WireWrite): RowWrite {
   const wire = readOneRow(row)
   const key = checkKeyCells(wire.key, kind)
+  if (kind !== 'delete' && wire.deleted)
+    invalid('Invalid request of put/update row: unexpected RowDeleteMarker in request.')
   if (kind === 'update' && wire.cells.length === 0) invalid('Attribute column is missing.')
   if (kind === 'delete' && wire.cells.length > 0) invalid('A row to delete takes no attribute columns.')
   if (wire.cells.length > LIMITS.cellsPerWrite) {

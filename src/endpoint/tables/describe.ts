@@ -1,4 +1,5 @@
 import { streamName } from '../../engine/stream/position.js'
+import type { KeyColumn } from '../../model/keys.js'
 import type { Table } from '../../model/table.js'
 import { carriedColumns, visibleIndexes } from '../table-finder.js'
 import type { StreamDetails } from '../wire/messages/streams.js'
@@ -10,10 +11,12 @@ import {
   INDEX_TYPES,
   INDEX_UPDATE_MODES,
   PRIMARY_KEY_TYPES,
+  type PrimaryKeySchema,
   TABLE_ACTIVE,
 } from '../wire/messages/tables.js'
 import type { Encodable } from '../wire/protobuf.js'
 import { notesOf } from './notes.js'
+import { describePartitions } from './partitions.js'
 
 /** A table as Tablestore describes one. UpdateTable answers with a part of it. */
 export function describeTable(table: Table): Encodable<typeof DescribeTableResponse> {
@@ -22,11 +25,7 @@ export function describeTable(table: Table): Encodable<typeof DescribeTableRespo
   return {
     tableMeta: {
       tableName: table.name,
-      primaryKey: table.key.map(({ name, type, autoIncrement }) => ({
-        name,
-        type: PRIMARY_KEY_TYPES[type],
-        option: autoIncrement ? AUTO_INCREMENT_OPTION : undefined,
-      })),
+      primaryKey: describeKey(table.key),
       definedColumn: table.columns.flatMap(({ name, type }) =>
         type === 'any' ? [] : { name, type: DEFINED_COLUMN_TYPES[type] },
       ),
@@ -39,6 +38,7 @@ export function describeTable(table: Table): Encodable<typeof DescribeTableRespo
     tableOptions: { ...options, deviationCellVersionInSec: maxVersionOffset },
     tableStatus: TABLE_ACTIVE,
     streamDetails: describeStream(table) ?? { enableStream: false },
+    shardSplits: describePartitions(table),
     sseDetails: { enable: false },
     indexMetas: visibleIndexes(table).map((index) => ({
       name: index.name,
@@ -50,6 +50,14 @@ export function describeTable(table: Table): Encodable<typeof DescribeTableRespo
     })),
     creationTime: table.createdAt * 1000,
   }
+}
+
+export function describeKey(key: readonly KeyColumn[]): Encodable<typeof PrimaryKeySchema>[] {
+  return key.map(({ name, type, autoIncrement }) => ({
+    name,
+    type: PRIMARY_KEY_TYPES[type],
+    option: autoIncrement ? AUTO_INCREMENT_OPTION : undefined,
+  }))
 }
 
 export type StreamDescription = Encodable<typeof StreamDetails> & {

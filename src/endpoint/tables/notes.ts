@@ -18,6 +18,8 @@ export interface TableNotes {
     readonly increasedAt: number
     readonly decreasedAt?: number | undefined
   }
+  /** Only echoed. Partition key values, as `keyValueToText` spells them. */
+  readonly splitPoints?: readonly string[]
   readonly localTransactions?: boolean | undefined
   readonly streamColumns?: StreamColumns | undefined
 }

@@ -113,13 +113,19 @@ export function toSelector(
   return { type: selector.type, columnName: checkStreamColumns(selector.columnName) }
 }
 
-export function toSecondaryIndex(table: TableSchema, meta: Decoded<typeof IndexMeta>): SecondaryIndexSchema {
-  const { primaryKey, definedColumn } = meta
-  const name = checkName(meta.name, 'table')
+/** Checks what can be checked of an index without its table, and returns its name. */
+export function checkIndexMeta({ name, primaryKey, definedColumn }: Decoded<typeof IndexMeta>): string {
+  checkName(name, 'table')
   if (primaryKey.length === 0 || primaryKey.length > LIMITS.keyColumns)
     invalid(`The number of primary key columns must be in range: [1, ${LIMITS.keyColumns}] in index.`)
   if (definedColumn.length > MAX_DEFINED_COLUMNS)
     invalid(`The number of attribute columns must be in range: [0, ${MAX_DEFINED_COLUMNS}] in index.`)
+  return name
+}
+
+export function toSecondaryIndex(table: TableSchema, meta: Decoded<typeof IndexMeta>): SecondaryIndexSchema {
+  const { primaryKey, definedColumn } = meta
+  const name = checkIndexMeta(meta)
   const key = primaryKey.map((column) => {
     checkName(column, 'column')
     const type = [...table.key, ...table.columns].find((declared) => declared.name === column)?.type as KeyType

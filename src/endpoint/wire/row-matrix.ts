@@ -7,11 +7,12 @@ const OPTIONS_BYTES = 7
 const TAGS = { checksum: 1, row: 2, rowCount: 3, entireKeys: 10 } as const
 const NULL_TYPE = 6
 
-/** Writes rows as BulkExport's "simple row matrix": the names once, then a value or a null for each, row by row. */
+/** Writes rows as a "simple row matrix": the names once, then a value or a null for each, row by row. */
 export function writeRowMatrix(
   keyNames: readonly string[],
   columns: readonly string[],
   rows: readonly WireRow[],
+  wholeKeys: boolean,
 ): Buffer {
   const names = [...keyNames, ...columns]
   const optionsAt = names.reduce((bytes, name) => bytes + 2 + name.length, HEADER_BYTES)
@@ -23,7 +24,11 @@ export function writeRowMatrix(
     writer.uint32(field)
   // A name is ASCII, and its 16-bit length is under 256.
   for (const name of names) for (const byte of [name.length, 0, ...Buffer.from(name)]) writer.byte(byte)
-  writer.byte(TAGS.entireKeys).byte(1).byte(TAGS.rowCount).uint32(rows.length)
+  writer
+    .byte(TAGS.entireKeys)
+    .byte(wholeKeys ? 1 : 0)
+    .byte(TAGS.rowCount)
+    .uint32(rows.length)
   for (const { key, cells } of rows) {
     const values = new Map([...key, ...cells].map((cell) => [cell.column, cell]))
     writer.byte(TAGS.row)

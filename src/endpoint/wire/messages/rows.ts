@@ -67,12 +67,17 @@ export const GetRangeRequest = message('GetRangeRequest', {
   startColumn: optional(11, 'string'),
   endColumn: optional(12, 'string'),
   transactionId: optional(14, 'string'),
+  dataBlockTypeHint: optional(15, 'int32'),
+  returnEntirePrimaryKeys: optional(16, 'bool'),
 })
 
 export const GetRangeResponse = message('GetRangeResponse', {
   consumed: required(1, ConsumedCapacity),
   rows: required(2, 'bytes'),
   nextStartPrimaryKey: optional(3, 'bytes'),
+  /** Set by Tablestore if it cuts the last row short. The endpoint never does. */
+  nextToken: optional(4, 'bytes'),
+  dataBlockType: optional(5, 'int32'),
 })
 
 const TableInBatchGetRowRequest = message('TableInBatchGetRowRequest', {
@@ -153,5 +158,5 @@ export const StartLocalTransactionRequest = message('StartLocalTransactionReques
   key: required(2, 'bytes'),
 })
 
-/** The response of StartLocalTransaction, and the request of CommitTransaction and of AbortTransaction. */
+/** The response of StartLocalTransaction, and both ways of CommitTransaction and of AbortTransaction. */
 export const TransactionId = message('TransactionId', { transactionId: required(1, 'string') })

@@ -56,10 +56,14 @@ export const ReservedThroughputDetails = message('ReservedThroughputDetails', {
 
 const Encryption = message('Encryption', { enable: required(1, 'bool') })
 
+/** Its ends are bare PlainBuffer values of the partition key. */
+export const PartitionRange = message('PartitionRange', { begin: required(1, 'bytes'), end: required(2, 'bytes') })
+
 export const CreateTableRequest = message('CreateTableRequest', {
   tableMeta: required(1, TableMeta),
   reservedThroughput: required(2, ReservedThroughput),
   tableOptions: optional(3, TableOptionsMessage),
+  partitions: repeated(4, PartitionRange),
   streamSpec: optional(5, StreamSpecification),
   sseSpec: optional(6, Encryption),
   indexMetas: repeated(7, IndexMeta),
@@ -88,6 +92,7 @@ export const DescribeTableResponse = message('DescribeTableResponse', {
   tableOptions: required(3, TableOptionsMessage),
   tableStatus: optional(4, 'int32'),
   streamDetails: optional(5, StreamDetails),
+  shardSplits: repeated(6, 'bytes'),
   sseDetails: optional(7, Encryption),
   indexMetas: repeated(8, IndexMeta),
   /** In microseconds. */
