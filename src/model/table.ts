@@ -35,6 +35,8 @@ export interface Table extends TableSchema {
   readonly readOnly?: string | undefined
   /** Names the one process that is migrating the table. A new lease shuts out every write made under the last. */
   readonly lease?: string | undefined
+  /** Whether its rows are spread over the workers of a Citus cluster. */
+  readonly distributed?: boolean | undefined
   /** The definition that `sync` last applied, if any. */
   readonly applied?: TableSchema | undefined
   /** Notes that other faces keep with the table, such as Tablestore's reserved throughput. The rules ignore them. */

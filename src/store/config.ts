@@ -19,6 +19,8 @@ export interface ConnectOptions {
   readonly clock?: (() => number) | undefined
   /** `false` only checks that the schema is up to date, which needs no DDL rights. */
   readonly migrate?: boolean | undefined
+  /** On Citus: spreads the store's tables, present and future, over the workers. The store remembers it. */
+  readonly distribute?: boolean | undefined
   /** `false` runs no mirror and no scheduled job in this process. */
   readonly jobs?: boolean | undefined
   /** The time limit of a call that sets none. Default 30,000. */
@@ -31,7 +33,15 @@ export interface ConnectOptions {
   readonly logger?: Logger | undefined
 }
 
-const DEFAULTS = { schema: 'cellstore', migrate: true, jobs: true, timeoutMs: 30_000, poolSize: 10, prepare: true }
+const DEFAULTS = {
+  schema: 'cellstore',
+  migrate: true,
+  distribute: false,
+  jobs: true,
+  timeoutMs: 30_000,
+  poolSize: 10,
+  prepare: true,
+}
 
 export type Config = Omit<ConnectOptions, keyof typeof DEFAULTS | 'logger'> &
   typeof DEFAULTS & { readonly logger: Logger }
@@ -77,7 +87,8 @@ export function checkConfig(options: ConnectOptions): Config {
   if (Object.keys(CONSOLE).some((level) => typeof logger?.[level as keyof Logger] !== 'function')) {
     refuse("'logger' must have debug, info, warn and error methods.")
   }
-  for (const flag of ['migrate', 'jobs', 'prepare'] as const) checkBoolean(config[flag], flag, 'INVALID_CONFIG')
+  for (const flag of ['migrate', 'distribute', 'jobs', 'prepare'] as const)
+    checkBoolean(config[flag], flag, 'INVALID_CONFIG')
   checkInteger(config.timeoutMs, 'timeoutMs', 1, MAX_TIMEOUT_MS, 'INVALID_CONFIG')
   checkInteger(config.poolSize, 'poolSize', 1, 1000, 'INVALID_CONFIG')
   return config

@@ -3,6 +3,7 @@ import { checkClientConfig } from '../elasticsearch/client-config.js'
 import { Activity } from '../engine/activity.js'
 import { TableAdmin } from '../engine/catalog/admin.js'
 import { Catalog } from '../engine/catalog/catalog.js'
+import { distributeStore } from '../engine/catalog/distribute.js'
 import type { EngineContext } from '../engine/context.js'
 import { SearchMirror } from '../engine/mirror/mirror.js'
 import { Rows } from '../engine/rows/rows.js'
@@ -42,6 +43,7 @@ export async function connect(options: ConnectOptions): Promise<Store> {
     }
     const activity = new Activity()
     const admin = new TableAdmin(context)
+    if (config.distribute) await distributeStore(context, admin, config.migrate)
     const client = search && new SearchClient(search, patienceOf(config))
     const mirror = new SearchMirror({ ...context, admin }, activity, client)
     const engine = { ...context, activity, admin, mirror, rows: new Rows(context, activity) }

@@ -9,11 +9,13 @@ import { expiryCutoff } from '../../model/retention.js'
 import { checkSchema } from '../../model/schema.js'
 import { firstEntry, nextEntry, type Table, type TableTarget } from '../../model/table.js'
 import { deleteTable, insertTable, updateTable } from '../../postgres/catalog/entries.js'
+import { dropUncollectedChanges } from '../../postgres/citus/changes.js'
+import { distributeStorage, isDistributed } from '../../postgres/citus/distribute.js'
 import type { Session } from '../../postgres/database.js'
 import { isMissingStorage } from '../../postgres/errors.js'
 import { buildReportIndexes } from '../../postgres/reporting/indexes.js'
 import { ReportViews } from '../../postgres/reporting/views.js'
-import { createStorage, dropStorage, raiseFence } from '../../postgres/rows/layout.js'
+import { createStorage, dropStorage, prepareDistributedDdl, raiseFence } from '../../postgres/rows/layout.js'
 import { buildSecondaryIndex, dropSecondaryIndex } from '../../postgres/rows/secondary-indexes.js'
 import { findSplitPoints, measureTable, type TableSize } from '../../postgres/rows/statistics.js'
 import { requestRescan } from '../../postgres/rows/sweep.js'
@@ -37,12 +39,14 @@ export class TableAdmin {
     const { catalog } = this.#context
     checkSchema(target)
     const table = await this.#transact(options, async (session) => {
+      const distributed = await isDistributed(session)
+      if (distributed) await prepareDistributedDdl(session)
       const created =
         (await insertTable(session, firstEntry(target, await catalog.now(session)))) ??
         fail('TABLE_EXISTS', `Table ${quote(target.name)} already exists.`, { table: target.name })
       await createStorage(session, created)
       await this.#views(session).create(created)
-      return created
+      return distributed ? this.#distribute(session, created) : created
     })
     return this.buildIndexes(table, options)
   }
@@ -67,6 +71,15 @@ export class TableAdmin {
     return reshaped ? this.buildIndexes(table, options) : this.#buildSecondaryIndexes(table, options)
   }
 
+  /** Spreads a table over the workers of a Citus cluster. Its reads and writes wait until the rows have moved. */
+  async distribute(name: string): Promise<void> {
+    await this.fenced(name, { timeoutMs: MAX_TIMEOUT_MS }, async (session, table) => {
+      if (table.distributed) return
+      await prepareDistributedDdl(session)
+      await this.#distribute(session, table)
+    })
+  }
+
   /** Fails with `VIEW_IN_USE` if objects built on the table's reporting views stand in the way of `target`. */
   checkViews(table: Table, target: TableTarget): Promise<void> {
     return this.#views(this.#context.database).check(nextEntry(table, target, table.createdAt))
@@ -88,6 +101,7 @@ export class TableAdmin {
       }
       await this.#views(session).drop(table)
       await dropStorage(session, table)
+      await dropUncollectedChanges(session, table, table.lastPartId + 1)
       await deleteTable(session, table)
     })
     this.#context.catalog.forget(name)
@@ -182,6 +196,15 @@ export class TableAdmin {
       if (next.options.maxVersions < table.options.maxVersions) await requestRescan(session, table.id)
       return asJson(next)
     })
+  }
+
+  async #distribute(session: Session, table: Table): Promise<Table> {
+    const next = { ...table, distributed: true, revision: table.revision + 1 }
+    // The views let go of the heads first, or Citus would copy them and all that is built on them to the workers.
+    await this.#views(session).distribute(next)
+    await distributeStorage(session, next)
+    await updateTable(session, next)
+    return next
   }
 
   #views(session: Session): ReportViews {

@@ -2,7 +2,7 @@ import { FOREVER } from '../../model/retention.js'
 import { lockSchema } from '../catalog/migrate.js'
 import { quoteIdentifier, type Session } from '../database.js'
 import { SLOT_MS, SURPLUS_SLOT } from '../rows/format.js'
-import { headVersion, SQL_TYPES, type StorageNames } from '../rows/names.js'
+import { headVersion, SQL_TYPES, type StorageNames, toText } from '../rows/names.js'
 import { reportSchema } from './names.js'
 import { plainJson } from './values.js'
 
@@ -10,7 +10,7 @@ import { plainJson } from './values.js'
  * A view's functions run for its reader, who must not be able to slip in operators of their own. Everyone may execute
  * them, but only through a view: calling one by name takes USAGE on the store's schema.
  */
-const SEALED = 'set search_path = pg_catalog, pg_temp'
+export const SEALED = 'set search_path = pg_catalog, pg_temp'
 
 /** The due slot while nothing expires: below every head's. */
 export const NO_SLOT: number = SURPLUS_SLOT - 1
@@ -78,15 +78,18 @@ function jsonFunction(schema: string): string {
 export function largeValueFunction(names: StorageNames): string {
   const { schema, key, heads, cells, id } = names
   const name = `$${key.length + 1}`
+  const partition = toText(names.partitionType, '$1')
   return `
-    create function ${names.qualified('large')}(${key.map(({ type }) => SQL_TYPES[type]).join(', ')}, text)
-    returns jsonb language plpgsql stable parallel safe security definer cost 1 ${SEALED} set enable_seqscan = off as $$
+    create or replace function ${names.qualified('large')}(${key.map(({ type }) => SQL_TYPES[type]).join(', ')}, text)
+    returns jsonb language plpgsql stable parallel ${names.distributed ? 'unsafe' : 'safe'} security definer cost 1
+    ${SEALED} set enable_seqscan = off as $$
+    declare
+      oldest_readable bigint := (select cutoff from ${schema}.report_retention(${id}));
     begin
       return (
-        select ${plainJson('c.value')} from ${heads} h join ${cells} c using (${names.keyColumns()})
-        where (${names.keyColumns('h')}) = (${key.map((_, at) => `$${at + 1}`).join(', ')}) and c.name = ${name}
-          and c.version = ${headVersion('h', name)}
-          and c.version >= (select cutoff from ${schema}.report_retention(${id})));
+        select ${plainJson('c.value')} from ${heads} h join ${cells} c using (${names.storedKey()})
+        where (${names.keyColumns('h')}) = (${key.map((_, at) => `$${at + 1}`).join(', ')}) ${names.andInPartition('h', partition)}
+          and c.name = ${name} and c.version = ${headVersion('h', name)} and c.version >= oldest_readable);
     end $$;
     grant execute on function ${names.qualified('large')} to public`
 }

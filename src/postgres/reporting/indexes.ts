@@ -24,17 +24,14 @@ export async function createKeyIndex(session: Session, names: StorageNames, tabl
 
 /**
  * Builds the indexes that only the views need, and drops those that they need no more, while writes go on. A role
- * that does not own the table leaves them as they are. Returns whether the key's index is new.
+ * that does not own the table leaves them as they are. On Citus the views use no index. Returns whether the key's
+ * index is new.
  */
 export async function buildReportIndexes(database: Database, table: Table): Promise<boolean> {
+  if (table.distributed) return false
   const names = new StorageNames(database.schema, table)
-  const results = await database.query(
-    `select substr(c.relname, $2), i.indisvalid from pg_index i join pg_class c on c.oid = i.indexrelid
-     where i.indrelid = to_regclass($1) and pg_has_role(c.relowner, 'usage')`,
-    [names.heads, names.local('').length + 1],
-  )
-  if (results.length === 0) return false
-  const valid = new Map(results.map(([suffix, isValid]) => [suffix as string, isValid === 't']))
+  const valid = await ownIndexes(database, names)
+  if (valid.size === 0) return false
   const guarded = table.options.timeToLive !== FOREVER || valid.has(KEY_INDEX)
   const wanted = new Map(
     companions(names, table, guarded).map((index) => [`report_${hash('sha1', index).slice(0, 12)}`, index]),
@@ -46,6 +43,21 @@ export async function buildReportIndexes(database: Database, table: Table): Prom
       await database.query(unhurried(`drop index concurrently if exists ${names.qualified(suffix)}`))
   }
   return guarded && !valid.get(KEY_INDEX)
+}
+
+export async function dropReportIndexes(session: Session, names: StorageNames): Promise<void> {
+  for (const suffix of (await ownIndexes(session, names)).keys())
+    if (suffix.startsWith('report_')) await session.query(`drop index ${names.qualified(suffix)}`)
+}
+
+/** The suffix of each index on the heads that this role may drop, and whether it is valid. */
+async function ownIndexes(session: Session, names: StorageNames): Promise<Map<string, boolean>> {
+  const results = await session.query(
+    `select substr(c.relname, $2), i.indisvalid from pg_index i join pg_class c on c.oid = i.indexrelid
+     where i.indrelid = to_regclass($1) and pg_has_role(c.relowner, 'usage')`,
+    [names.heads, names.local('').length + 1],
+  )
+  return new Map(results.map(([suffix, isValid]) => [suffix as string, isValid === 't']))
 }
 
 function keyIndex({ key }: Table): string {

@@ -1,5 +1,6 @@
 import type { DeclaredColumn } from '../../model/schema.js'
 import type { Table } from '../../model/table.js'
+import { GATHERED_CELLS, gatheredHeads } from '../citus/gather.js'
 import { quoteLiteral } from '../database.js'
 import { headVersion, nativeValue, type StorageNames } from '../rows/names.js'
 import { LIVE_SLOT } from '../rows/secondary-indexes.js'
@@ -30,6 +31,7 @@ const MAX_COLUMNS = 1000
  * - `live`: heads with nothing expired. Keys are spelt so that only indexes that end in {@link LIVE_SLOT} match: on
  *   any other, the row counts in EXPLAIN ANALYZE would tell a reader which expired values match a guess.
  * - `due`: the few heads that wait for a sweep, found by its index. Each cell is checked, and no index matches.
+ *   On Citus, every head is read this way.
  */
 type Branch = 'open' | 'live' | 'due'
 
@@ -70,7 +72,7 @@ export function rowsQuery(names: StorageNames, table: Table, keyIndexed: boolean
   if (hasOthers) {
     columns.push({ name: addedName('attributes', [...table.key, ...declared]), type: 'jsonb', value: 'h.others' })
   }
-  const source = readableHeads(names, table, keyIndexed, (branch) => [
+  const source = readableHeads(names, table, { keyIndexed, history: false }, (branch) => [
     ...declared.map((column, at) => `${cell(column, branch)} as c${at}`),
     ...(hasOthers ? [others] : []),
   ])
@@ -91,7 +93,8 @@ export function historyQuery(names: StorageNames, table: Table, keyIndexed: bool
     added('time', 'timestamp with time zone', toTimestamp('v.version')),
     added('value', 'jsonb', 'v.value'),
   ]
-  const source = `${readableHeads(names, table, keyIndexed, () => [names.keyColumns(), 'version, data, versions, notes'])},
+  const fields = [names.keyColumns(), 'version, data, versions, notes', ...(names.distributed ? ['cells'] : [])]
+  const source = `${readableHeads(names, table, { keyIndexed, history: true }, () => fields)},
     jsonb_each(h.data) n,
     lateral (
       select ${headVersion('h', 'n.key')} as version, ${newestValue(names)} as value
@@ -103,9 +106,11 @@ export function historyQuery(names: StorageNames, table: Table, keyIndexed: bool
 
 /** The readable versions below the newest, of column `n.key` of head `h` (R4, R5). */
 export function olderVersions(names: StorageNames, cutoff: string, maxVersions: string, fields: string): string {
+  const cells = names.distributed
+    ? `${GATHERED_CELLS} where`
+    : `${names.cells} c where (${names.keyColumns('c')}) = (${names.keyColumns('h')}) and`
   return `
-    select ${fields} from ${names.cells} c
-    where h.notes->n.key ? 'older' and (${names.keyColumns('c')}, c.name) = (${names.keyColumns('h')}, n.key)
+    select ${fields} from ${cells} c.name = n.key and h.notes->n.key ? 'older'
       and c.version < ${headVersion('h', 'n.key')} and c.version >= ${cutoff}
     order by c.version desc limit ${maxVersions} - 1`
 }
@@ -146,7 +151,7 @@ function newestValue(names: StorageNames): string {
 function readableHeads(
   names: StorageNames,
   table: Table,
-  keyIndexed: boolean,
+  { keyIndexed, history }: { keyIndexed: boolean; history: boolean },
   fields: (branch: Branch) => string[],
 ): string {
   const dueSlot = `${names.schema}.report_due_slot(${table.id})`
@@ -155,17 +160,18 @@ function readableHeads(
   const conditions: Record<Branch, string> = {
     open: 'r.cutoff = 0',
     live: `${LIVE_SLOT} > r.due_slot ${keyIndexed ? '' : `and r.cutoff > 0 and sweep_slot <= ${lastSlot}`}`,
-    due: `sweep_slot <= r.due_slot and sweep_slot <= ${dueSlot}`,
+    due: names.distributed ? 'true' : `sweep_slot <= r.due_slot and sweep_slot <= ${dueSlot}`,
   }
+  const heads = names.distributed ? gatheredHeads(names, 100, history) : `${names.heads} h`
   const select = (branch: Branch): string => {
     const key = table.key.map((column, at) => {
       const value = keyValue(column, at, branch === 'live')
       return `${branch === 'due' ? `case when version >= r.cutoff then ${value} end` : value} as key${at}`
     })
     return `
-      select ${[...key, ...fields(branch)].join(', ')} from ${names.heads} h
+      select ${[...key, ...fields(branch)].join(', ')} from ${heads}
       where ${conditions[branch]} and version >= ${branch === 'due' ? 'r.cutoff' : 0}`
   }
-  const branches: Branch[] = keyIndexed ? ['live', 'due'] : ['open', 'live', 'due']
+  const branches: Branch[] = names.distributed ? ['due'] : keyIndexed ? ['live', 'due'] : ['open', 'live', 'due']
   return `${names.schema}.report_retention(${table.id}) r, lateral (${branches.map(select).join(' union all ')}) h`
 }

@@ -1,4 +1,5 @@
 import type { Table } from '../../model/table.js'
+import { gatheredHeads } from '../citus/gather.js'
 import { type Session, unhurried } from '../database.js'
 import { headVersion, StorageNames } from '../rows/names.js'
 import { samplePercent } from '../rows/statistics.js'
@@ -61,18 +62,21 @@ async function countReadable(
 ): Promise<Counts> {
   const names = new StorageNames(session.schema, table)
   const { maxVersions } = table.options
-  const headPercent = estimate ? await samplePercent(session, names.heads) : 100
+  const headPercent = estimate ? await samplePercent(session, names, 'heads') : 100
   // Long histories shrink the sample, but never to so few heads that it says nothing.
   const percent = estimate
-    ? Math.max(headPercent / MAX_SHRINK, Math.min(headPercent, await samplePercent(session, names.cells)))
+    ? Math.max(headPercent / MAX_SHRINK, Math.min(headPercent, await samplePercent(session, names, 'cells')))
     : 100
   const older = olderVersions(names, String(cutoff), String(maxVersions), 'c.version')
+  const heads = names.distributed
+    ? gatheredHeads(names, percent, true)
+    : `${names.heads} h tablesample system (${percent})`
   // Most heads hold one version throughout, and are counted without opening them.
   const results = await session.query(
     unhurried(`
       select set_config('jit', 'off', true);
       select ${group}, sum(rows), sum(versions) from (
-        select v.* from ${names.heads} h tablesample system (${percent}), lateral (
+        select v.* from ${heads}, lateral (
           select h.version, 1 as rank, 1 as rows, case when h.versions is null then h.width else 0 end as versions
           union all
           select ${headVersion('h', 'n.key')}, 1, 0, 1 from jsonb_object_keys(h.data) n(key) where h.versions is not null

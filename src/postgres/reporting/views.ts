@@ -3,10 +3,11 @@ import { quote } from '../../model/arguments.js'
 import { fail } from '../../model/errors.js'
 import { FOREVER } from '../../model/retention.js'
 import type { Table } from '../../model/table.js'
+import { gatherFunction } from '../citus/gather.js'
 import { quoteIdentifier, type Session } from '../database.js'
 import { StorageNames } from '../rows/names.js'
 import { largeValueFunction, prepareReportSchema } from './functions.js'
-import { createKeyIndex, hasKeyIndex } from './indexes.js'
+import { createKeyIndex, dropReportIndexes, hasKeyIndex } from './indexes.js'
 import { reportSchema } from './names.js'
 import { historyQuery, rowsQuery, type ViewColumn, type ViewQuery } from './queries.js'
 import { type Dependent, readColumns, readDependents, readSettings, revokeAll } from './view-catalog.js'
@@ -44,6 +45,14 @@ export class ReportViews {
     for (const query of this.#queries(table, keyIndexed)) await this.#replace(table, query)
   }
 
+  /** Makes the views read the rows from the workers. */
+  async distribute(table: Table): Promise<void> {
+    const names = new StorageNames(this.#session.schema, table)
+    await this.#session.query(`${gatherFunction(names)}; ${largeValueFunction(names)}`)
+    await dropReportIndexes(this.#session, names)
+    await this.refresh(table)
+  }
+
   /** Fails as {@link alter} would if the views could not follow `table`, and changes nothing. */
   async check(table: Table): Promise<void> {
     for (const query of this.#queries(table, false)) await this.#inspect(table, query)
@@ -51,13 +60,14 @@ export class ReportViews {
 
   async drop(table: Table): Promise<void> {
     const session = this.#session
+    const names = new StorageNames(session.schema, table)
     const views = this.#queries(table, false).map((query) => this.#qualified(query))
     const dependents: Dependent[] = []
     for (const view of views) dependents.push(...(await readDependents(session, view)))
     refuseInUse(table, dependents, 'be deleted', 'its reporting views')
     await session.query(`
       drop view if exists ${views.join(', ')};
-      drop function if exists ${new StorageNames(session.schema, table).qualified('large')}`)
+      drop function if exists ${names.qualified('large')}, ${names.qualified('gather')}`)
   }
 
   /**

@@ -22,6 +22,9 @@ export class StorageNames {
   readonly schema: string
   readonly id: number
   readonly key: readonly KeyColumn[]
+  readonly partitionType: ValueType
+  /** On Citus, every relation has one more column, `route`, by which it is distributed. */
+  readonly distributed: boolean
   /** One row per row: its key, and the newest version of every cell. */
   readonly heads: string
   /** One row per older version and per large value. */
@@ -31,10 +34,12 @@ export class StorageNames {
   /** The arguments of the advisory lock that writers share, and that a change to the table's entry takes alone. */
   readonly fence: string
 
-  constructor(schema: string, { id, key }: Pick<Table, 'id' | 'key'>) {
+  constructor(schema: string, { id, key, distributed = false }: Pick<Table, 'id' | 'key' | 'distributed'>) {
     this.schema = schema
     this.id = id
     this.key = key
+    this.partitionType = (key[0] as KeyColumn).type
+    this.distributed = distributed
     this.heads = this.qualified('heads')
     this.cells = this.qualified('cells')
     this.counters = this.qualified('counters')
@@ -60,15 +65,56 @@ export class StorageNames {
     return this.key.map(({ type }, at) => fromText(type, `${id}->>${at}`)).join(', ')
   }
 
-  /** True for the rows of `alias` that have the key with this id in `jsonb`. */
+  /** The columns that store the first `length` of the key's, as a primary key has them. */
+  storedKey(length: number = this.key.length): string {
+    return [...this.key.slice(0, length).map((_, at) => `k${at}`), ...(this.distributed ? ['route'] : [])].join(', ')
+  }
+
+  /** The values of {@link storedKey}, from a key id in `jsonb`. */
+  storedKeyFrom(id: string, length: number = this.key.length): string {
+    const values = this.key.slice(0, length).map(({ type }, at) => fromText(type, `${id}->>${at}`))
+    return [...values, ...(this.distributed ? [routeOf(`${id}->>0`)] : [])].join(', ')
+  }
+
+  /** To add to a condition on `alias`: on Citus, it names the shard of a partition key given as text. */
+  andInPartition(alias: string, text: string): string {
+    return this.distributed ? `and ${alias}.route = ${routeOf(text)}` : ''
+  }
+
+  /** To add to a condition on `alias` in a storage function: on Citus, it names the shard of the share in hand. */
+  andInShare(alias: string): string {
+    return this.distributed ? `and ${alias}.route = any(routes)` : ''
+  }
+
+  /** In a storage function, true for the rows of `alias` that have the key with this id in `jsonb`. */
   hasKey(alias: string, id: string): string {
-    return `(${this.keyColumns(alias)}) = (${this.keyFrom(id)})`
+    return `(${this.keyColumns(alias)}) = (${this.keyFrom(id)}) ${this.andInShare(alias)}`
+  }
+
+  /** In a storage function, the FROM and WHERE that pair each element `e` of a list with its head `h`, by index. */
+  located(list: string, id: string): string {
+    return `
+      jsonb_array_elements(${list}) e, lateral (select ctid from ${this.heads} f where ${this.hasKey('f', id)} offset 0) f
+      where h.ctid = f.ctid ${this.andInShare('h')}`
+  }
+
+  /** The function that measures one of the table's relations. */
+  sizeFunction(measure: 'relation' | 'table' | 'total_relation'): string {
+    return `${this.distributed ? 'citus' : 'pg'}_${measure}_size`
   }
 
   /** A row's key id, in `jsonb`. */
   keyIdOf(alias: string): string {
     return `jsonb_build_array(${this.key.map(({ type }, at) => toText(type, `${alias}.k${at}`)).join(', ')})`
   }
+}
+
+/**
+ * The route of a partition key given as text. Citus keeps together only tables that are distributed by columns of one
+ * type, and this lets one outbox lie beside tables with keys of any type.
+ */
+export function routeOf(text: string): string {
+  return `hashtext((${text})::text collate "C")`
 }
 
 /** The SQL side of `keyValueFromText`. */

@@ -46,13 +46,19 @@ export function rangeQuery(
       conditions.push(`(${columns.join(', ')}) ${operator}${bound.inclusive ? '=' : ''} (${values.join(', ')})`)
     else if (!bound.inclusive) conditions.push('false')
   }
+  const partition = lower?.values[order.slice(0, shared).findIndex(({ name }) => name === names.key[0]?.name)]
+  const shard =
+    names.distributed && partition !== undefined
+      ? names.andInPartition('h', `$${parameters.push(keyValueToText(partition))}`)
+      : ''
   const key = names.key.map(({ type }, at) => `${toText(type, `h.k${at}`)} as key${at}`)
   // With the limit hidden in a subquery, the planner walks the index even where stale statistics make a sort look cheap.
+  // Citus must see it, to pass it on to each shard.
   const text = `
     select ${rowText()}, ${key.join(', ')} from ${names.heads} h
-    where ${conditions.join(' and ')}
+    where ${conditions.join(' and ')} ${shard}
     order by ${expressions.map((expression) => (reverse ? `${expression} desc` : expression)).join(', ')}
-    limit (select $1::integer)`
+    limit ${names.distributed ? '$1::integer' : '(select $1::integer)'}`
   return { text, parameters }
 }
 

@@ -1,12 +1,7 @@
+import { byKey, declareRoutes, forEachShare } from '../citus/shares.js'
 import { NOW_MS } from '../database.js'
 import { rowText } from './format.js'
-import { headVersion, type StorageNames } from './names.js'
-
-/**
- * Every statement in the storage functions reaches rows by key. Their plans are made once, perhaps while the table
- * is still tiny, and these settings keep such a plan from scanning the table after it has grown.
- */
-export const BY_KEY = 'set enable_seqscan = off set plan_cache_mode = force_generic_plan set jit = off'
+import { headVersion, routeOf, type StorageNames } from './names.js'
 
 /** SQL for the one result of a read that is no row: the table's revision and the time, as a JSON object. */
 export function headerText({ schema, id }: StorageNames): string {
@@ -18,7 +13,7 @@ export function headerText({ schema, id }: StorageNames): string {
  * statement so that a row is never torn. Gives the header, then each row found with its key's place.
  */
 export function readFunction(names: StorageNames): string {
-  const ofColumn = `(${names.keyColumns('c')}, c.name) = (${names.keyColumns('h')}, n.key)`
+  const ofColumn = `(${names.keyColumns('c')}, c.name) = (${names.keyColumns('h')}, n.key) ${names.andInShare('c')}`
   const newest = headVersion('h', 'n.key')
   const large = `
     select json_object_agg(n.key, (select c.value from ${names.cells} c where ${ofColumn} and c.version = ${newest}))
@@ -45,21 +40,25 @@ export function readFunction(names: StorageNames): string {
   const select = (...beside: string[]): string => `
     select ${rowText(...beside)}, e.place
     from jsonb_array_elements(p_keys) with ordinality e(id, place),
-      lateral (select * from ${names.heads} h where ${names.hasKey('h', 'e.id')} offset 0) h`
-
-  return `
-    create function ${names.qualified('read')}(p_keys jsonb, p_load jsonb)
-    returns table (result text, key_place bigint) language plpgsql stable ${BY_KEY} as $$
-    declare
-      wanted jsonb := p_load->'history';
-      retained bigint := wanted->'retained';
-    begin
-      result := (${headerText(names)});
-      return next;
+      lateral (select * from ${names.heads} h where ${names.hasKey('h', 'e.id')} offset 0) h
+    ${names.distributed ? `where ${routeOf('e.id->>0')} = any(routes)` : ''}`
+  const read = `
       if p_load is null then
         return query ${select()};
       else
         return query ${select(large, history)};
-      end if;
+      end if;`
+
+  return `
+    create or replace function ${names.qualified('read')}(p_keys jsonb, p_load jsonb)
+    returns table (result text, key_place bigint) language plpgsql stable ${byKey(names)} as $$
+    declare
+      wanted jsonb := p_load->'history';
+      retained bigint := wanted->'retained';
+      ${declareRoutes(names)}
+    begin
+      result := (${headerText(names)});
+      return next;
+      ${forEachShare(names, 'p_keys', {}, read)}
     end $$`
 }

@@ -22,8 +22,8 @@ const SAMPLE_BYTES = 8 * 1024 * 1024
 const CELL_OVERHEAD_BYTES = 100
 
 /** The percentage of a table's pages that a quick estimate should read. */
-export async function samplePercent(session: Session, relation: string): Promise<number> {
-  const [[bytes] = []] = await session.query('select pg_relation_size($1)', [relation])
+export async function samplePercent(session: Session, names: StorageNames, part: 'heads' | 'cells'): Promise<number> {
+  const [[bytes] = []] = await session.query(`select ${names.sizeFunction('relation')}($1)`, [names[part]])
   return Math.min(100, (100 * SAMPLE_BYTES) / Number(bytes))
 }
 
@@ -36,17 +36,18 @@ export async function measureTable(
   const names = new StorageNames(session.schema, table)
   const { heads, cells } = names
   const [headPercent, cellPercent] = estimate
-    ? [await samplePercent(session, heads), await samplePercent(session, cells)]
+    ? [await samplePercent(session, names, 'heads'), await samplePercent(session, names, 'cells')]
     : [100, 100]
   const weight = `pg_column_size(c.value) + ${CELL_OVERHEAD_BYTES}`
-  const [[rows, headBytes, cellBytes, historyShare] = []] = await session.query(
+  const size = names.sizeFunction('total_relation')
+  const [[headBytes, cellBytes] = []] = await session.query(`select ${size}($1), ${size}($2)`, [heads, cells])
+  const [[rows, historyShare] = []] = await session.query(
     unhurried(`
       select
         (select count(*) from ${heads} tablesample system (${headPercent}) where version >= $1),
-        pg_total_relation_size($2), pg_total_relation_size($3),
         (select sum(${weight}) filter (where c.version < ${headVersion('h', 'c.name')})::float8 / sum(${weight})
-         from ${cells} c tablesample system (${cellPercent}) join ${heads} h using (${names.keyColumns()}))`),
-    [cutoff, heads, cells],
+         from ${cells} c tablesample system (${cellPercent}) join ${heads} h using (${names.storedKey()}))`),
+    [cutoff],
   )
   return {
     rowCount: Math.round((Number(rows) * 100) / headPercent),
@@ -80,12 +81,14 @@ export async function holdsExposedData(
 export async function findSplitPoints(session: Session, table: Table, bytes: number): Promise<Key[]> {
   const names = new StorageNames(session.schema, table)
   const key = names.keyColumns('h')
+  const size = names.sizeFunction('table')
+  const [[total] = []] = await session.query(`select ${size}($1) + ${size}($2)`, [names.heads, names.cells])
   const results = await session.query(
     `select distinct on (part) ${names.keyIdOf('h')} from (
-       select ${key}, ntile((select ceil((pg_table_size($1) + pg_table_size($2)) / $3::float8)::integer)) over (order by ${key}) as part
-       from ${names.heads} h tablesample system (${await samplePercent(session, names.heads)})
+       select ${key}, ntile($1) over (order by ${key}) as part
+       from ${names.heads} h tablesample system (${await samplePercent(session, names, 'heads')})
      ) h where part > 1 order by part, ${key}`,
-    [names.heads, names.cells, bytes],
+    [Math.max(1, Math.ceil(Number(total) / bytes))],
   )
   return results.map(([id]) => keyFromTexts(table.key, JSON.parse(id as string)))
 }

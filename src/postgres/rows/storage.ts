@@ -12,7 +12,8 @@ import {
 import type { Range } from '../../model/range.js'
 import type { Load, StoredRow } from '../../model/rows.js'
 import type { Table } from '../../model/table.js'
-import { type Parameter, type Session, type Statement, statementName, type TextRow } from '../database.js'
+import { compareValues } from '../../model/values.js'
+import { type Session, type Statement, statementName, type TextRow } from '../database.js'
 import { decodeRow, rowText } from './format.js'
 import { fromText, StorageNames } from './names.js'
 import { rangeQuery } from './range-query.js'
@@ -49,12 +50,13 @@ export class RowStorage {
   constructor(schema: string, table: Table) {
     const names = new StorageNames(schema, table)
     const prepared = (text: string): Statement => ({ text, name: statementName(text) })
-    const key = table.key.map(({ type }, at) => fromText(type, `$${at + 1}`)).join(', ')
+    const key = table.key.map(({ type }, at) => fromText(type, `$${at + 1}::text`)).join(', ')
     this.table = table
     this.names = names
     this.keyShape = describeKey(table.key)
     this.#readOne = prepared(`
-      ${headerText(names)} union all select ${rowText()} from ${names.heads} h where (${names.keyColumns('h')}) = (${key})`)
+      ${headerText(names)} union all
+      select ${rowText()} from ${names.heads} h where (${names.keyColumns('h')}) = (${key}) ${names.andInPartition('h', '$1')}`)
     this.#read = prepared(`select * from ${names.qualified('read')}($1, $2)`)
     this.#write = { ...prepared(`select ${names.qualified('write')}($1, $2, $3, $4, $5, $6, $7)`), commits: true }
   }
@@ -104,11 +106,7 @@ export class RowStorage {
 
   /** Locks the rows with these key ids, present or not, in the order given, until the transaction ends. */
   async lock(session: Session, ids: readonly string[], waitMs: number): Promise<void> {
-    const text = `select ${this.names.qualified('lock')}($1, $2)`
-    await session.query({ text, name: statementName(text), patienceMs: waitMs + ANSWER_MS }, [
-      `[${ids.join(',')}]`,
-      waitMs,
-    ])
+    await this.#lockWith('lock', session, `[${ids.join(',')}]`, waitMs)
   }
 
   /**
@@ -120,35 +118,22 @@ export class RowStorage {
     wanted: readonly { partition: KeyValue; count: number }[],
     waitMs: number,
   ): Promise<bigint[]> {
-    const { counters, fence, key } = this.names
-    const partition = fromText((key[0] as SortColumn).type, 'e->>0')
-    const parameters: Parameter[] = [
-      JSON.stringify(wanted.map(({ partition, count }) => [keyValueToText(partition), count])),
-    ]
-    const patienceMs = waitMs + ANSWER_MS
-    const [[before] = []] = await session.query({
-      text: `select current_setting('lock_timeout'), set_config('lock_timeout', '${waitMs}', true), pg_advisory_xact_lock_shared(${fence})`,
-      patienceMs,
+    const pairs = wanted.map(({ partition, count }) => [keyValueToText(partition), count] as const)
+    // The order of the write function, which raises counters too.
+    const sorted = pairs.toSorted(([a], [b]) => compareValues(a, b))
+    const results = await this.#lockWith('allocate', session, JSON.stringify(sorted), waitMs)
+    const lasts = new Map(results as [partition: string, last: string][])
+    return pairs.map(([partition, count]) => {
+      const last =
+        lasts.get(partition) ??
+        fail('LIMIT_EXCEEDED', "The partition's auto-increment values have reached the end of int64.")
+      return BigInt(last) - BigInt(count - 1)
     })
-    const results = await session.query(
-      {
-        text: `
-          with raised as (
-            insert into ${counters} as c (k0, last)
-            select ${partition}, (e->1)::bigint from jsonb_array_elements($1) e order by (e->>0) collate "C"
-            on conflict (k0) do update set last = c.last + excluded.last where c.last <= 9223372036854775807 - excluded.last
-            returning k0, last)
-          select raised.last - (e->1)::bigint + 1, set_config('lock_timeout', $2, true)
-          from jsonb_array_elements($1) with ordinality w(e, place) left join raised on raised.k0 = ${partition} order by place`,
-        patienceMs,
-      },
-      [...parameters, before as string],
-    )
-    return results.map(([first]) =>
-      first
-        ? BigInt(first)
-        : fail('LIMIT_EXCEEDED', "The partition's auto-increment values have reached the end of int64."),
-    )
+  }
+
+  #lockWith(suffix: 'lock' | 'allocate', session: Session, list: string, waitMs: number): Promise<TextRow[]> {
+    const text = `select * from ${this.names.qualified(suffix)}($1, $2)`
+    return session.query({ text, name: statementName(text), patienceMs: waitMs + ANSWER_MS }, [list, waitMs])
   }
 }
 

@@ -10,7 +10,7 @@ import { encodeHead } from './format.js'
 export type Base = { readonly stamp: number } | 'absent' | 'any'
 
 const KINDS = ['put', 'insert', 'update', 'delete'] as const
-const SIDE_LISTS = ['cellDeletes', 'cellWrites', 'changes'] as const
+export const SIDE_LISTS = ['cellDeletes', 'cellWrites', 'changes'] as const
 
 /** One row to store, already as JSON text, so that its draft need not be kept while the statement is in flight. */
 export class RowWrite {

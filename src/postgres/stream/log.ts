@@ -1,5 +1,6 @@
 import type { ChangeRecord } from '../../model/change-record.js'
 import type { Table } from '../../model/table.js'
+import { hasUncollectedChanges } from '../citus/changes.js'
 import type { Session, TextRow } from '../database.js'
 
 /** Which positions a stream holds, at one instant. */
@@ -109,6 +110,9 @@ function toExtent([revision, head, trimmed, trimmedAt, pending]: TextRow): Exten
 }
 
 /** Never prepared: a plan made while `changes` was small would scan it once it has grown. */
-function run(session: Session, text: string, table: Table, ...parameters: number[]): Promise<TextRow[]> {
-  return session.query(text, [...streamOf(table), ...parameters])
+async function run(session: Session, text: string, table: Table, ...parameters: number[]): Promise<TextRow[]> {
+  // Asked first, so that an entry that moves meanwhile is seen in one place or the other.
+  const uncollected = await hasUncollectedChanges(session, table)
+  const rows = await session.query(text, [...streamOf(table), ...parameters])
+  return uncollected ? rows.map((row) => row.with(EXTENT_COLUMNS - 1, 't')) : rows
 }

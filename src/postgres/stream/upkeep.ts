@@ -1,4 +1,5 @@
 import type { Table } from '../../model/table.js'
+import { collectChanges, dropUncollectedChanges } from '../citus/changes.js'
 import type { Session } from '../database.js'
 import type { RowStorage } from '../rows/storage.js'
 import { IN_STREAM, streamOf } from './log.js'
@@ -30,6 +31,7 @@ export async function lockStream(session: Session, { table, names }: RowStorage)
  */
 export async function givePositions(session: Session, table: Table, limit: number): Promise<number> {
   const { schema } = session
+  await collectChanges(session, table, limit)
   const [[count] = []] = await session.query(
     `with waiting as (
       select ctid as place, id, count, written_at from ${schema}.changes
@@ -72,6 +74,7 @@ export async function dropFormerEntries(session: Session, table: Table, limit: n
   const { schema } = session
   // Ids only rise, so a stream that was turned on since `table` was read is safe.
   const former = 'table_id = $1 and stream_id < $2'
+  const current = table.stream?.id ?? table.lastPartId + 1
   const [[count] = []] = await session.query(
     `with extents as (delete from ${schema}.streams where ${former}),
     deleted as (
@@ -80,9 +83,9 @@ export async function dropFormerEntries(session: Session, table: Table, limit: n
         where ${former} order by stream_id, id limit $3 for update skip locked`)}
       returning count)
     select sum(count) from deleted`,
-    [table.id, table.stream?.id ?? table.lastPartId + 1, limit],
+    [table.id, current, limit],
   )
-  return Number(count ?? 0)
+  return Number(count ?? 0) + (await dropUncollectedChanges(session, table, current))
 }
 
 /** SQL to compare a `ctid` with those of the leading `entries`, as many as one delete may take. */
