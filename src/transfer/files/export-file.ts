@@ -1,5 +1,4 @@
-import { randomBytes } from 'node:crypto'
-import { type FileHandle, open, realpath, rename, rm, stat } from 'node:fs/promises'
+import type { FileHandle } from 'node:fs/promises'
 import { runCall } from '../../engine/call.js'
 import { refTo } from '../../engine/rows/access.js'
 import { scanPages } from '../../engine/rows/bulk.js'
@@ -11,6 +10,7 @@ import { CsvWriter } from './csv-writer.js'
 import { writeRow } from './json-lines.js'
 import { fileError } from './lines.js'
 import { checkExportOptions, type ExportFormat, type ExportOptions, type ExportProgress } from './options.js'
+import { replaceFile } from './replace-file.js'
 
 export interface ExportResult extends ExportProgress {
   readonly format: ExportFormat
@@ -76,26 +76,4 @@ export async function exportFile(
   }).catch((error) => {
     throw fileError(error, 'write', path)
   })
-}
-
-/** Writes beside `path`, and takes its place only when `write` is done and the data is on disk. */
-async function replaceFile<T>(path: string, write: (file: FileHandle) => Promise<T>): Promise<T> {
-  const existing = await stat(path).catch(() => undefined)
-  if (existing && !existing.isFile()) {
-    fail('INVALID_FILE', `${quote(path)} is a folder, a pipe or a device. Name a file.`, { path })
-  }
-  const final = existing ? await realpath(path) : path
-  const partial = `${final}.${randomBytes(4).toString('hex')}.partial`
-  const file = await open(partial, 'ax', existing?.mode)
-  try {
-    const result = await write(file)
-    await file.sync()
-    await file.close()
-    await rename(partial, final)
-    return result
-  } catch (error) {
-    await file.close()
-    await rm(partial, { force: true })
-    throw error
-  }
 }
