@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises'
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises'
 import type PgBoss from 'pg-boss'
 import { INDEX_TTL } from './index-ttl.js'
 import type { Outcome, Run, Schedule } from './job.js'
@@ -13,6 +13,12 @@ const EXPIRE_SECONDS = 900
 const CRON_QUEUE = '__pgboss__send-it'
 /** The end of the statements with which pg-boss completes or fails a job. */
 const SETTLES_JOB = /SELECT COUNT\(\*\) FROM results\s*$/
+
+/** The data of a pg-boss job. */
+interface Ticket {
+  /** Whether it came from the cron schedule. */
+  readonly tick?: boolean
+}
 
 export interface ScheduledJob {
   readonly schedule: Schedule
@@ -53,7 +59,9 @@ export async function installScript(schema: string): Promise<string> {
 export class Scheduler {
   readonly #options: SchedulerOptions
   readonly #stop = new AbortController()
-  readonly #running = new Set<Promise<unknown>>()
+  readonly #runs = new Set<Promise<unknown>>()
+  readonly #statements = new Set<Promise<unknown>>()
+  #polling = true
   readonly #started: Promise<PgBoss | undefined>
 
   constructor(options: SchedulerOptions) {
@@ -65,9 +73,11 @@ export class Scheduler {
   async stop(): Promise<void> {
     this.#stop.abort()
     const boss = await this.#started
-    await Promise.allSettled(this.#running)
-    // A job that cannot be marked as failed expires by itself.
-    await boss?.stop({ graceful: false, close: false }).catch(() => {})
+    await Promise.allSettled(this.#runs)
+    // pg-boss leaves a timer running if it is stopped during a statement, so it is first brought to rest.
+    this.#polling = false
+    for (await nextTurn(); this.#statements.size > 0; await nextTurn()) await Promise.allSettled(this.#statements)
+    await boss?.stop({ graceful: false, close: false })
   }
 
   async #keepStarting(): Promise<PgBoss | undefined> {
@@ -88,7 +98,7 @@ export class Scheduler {
     await prepare()
     const { default: Boss } = await import('pg-boss')
     const boss = new Boss({
-      db: { executeSql: (text, values) => this.#executeSql(text, values) },
+      db: { executeSql: (text, values) => track(this.#statements, this.#executeSql(text, values)) },
       schema,
       migrate,
       cronMonitorIntervalSeconds: 5,
@@ -103,7 +113,7 @@ export class Scheduler {
       for (const job of jobs) {
         const { name, cron } = job.schedule
         await boss.schedule(name, cron, { tick: true }, sendOptions(job.schedule))
-        await boss.work<{ tick?: boolean }>(name, ([sent]) => this.#track(this.#work(boss, job, !!sent?.data.tick)))
+        await boss.work<Ticket>(name, ([sent]) => track(this.#runs, this.#work(boss, job, sent as PgBoss.Job<Ticket>)))
       }
       return boss
     } catch (error) {
@@ -112,37 +122,46 @@ export class Scheduler {
     }
   }
 
-  async #work(boss: PgBoss, job: ScheduledJob, isTick: boolean): Promise<void> {
+  async #work(boss: PgBoss, job: ScheduledJob, { id, data }: PgBoss.Job<Ticket>): Promise<void> {
     const { signal } = this.#stop
     const { name, againAfterSeconds, runSeconds } = job.schedule
     const options = sendOptions(job.schedule)
-    if (signal.aborted) return
-    if (isTick && againAfterSeconds)
-      await boss.send(name, {}, { ...options, singletonKey: 'again', startAfter: againAfterSeconds })
-    const { done, failures } = await job.run({ trigger: 'schedule', signal, deadline: Date.now() + runSeconds * 1000 })
+    // Failing it makes pg-boss retry it, in a process that stays.
+    signal.throwIfAborted()
+    // Under a key of its own, or the queue would drop it while that of a late tick is still waiting.
+    if (data.tick && againAfterSeconds)
+      await boss.send(name, {}, { ...options, singletonKey: `after ${id}`, startAfter: againAfterSeconds })
+    const run: Run = { trigger: 'schedule', signal, deadline: Date.now() + runSeconds * 1000 }
+    const { done, failures } = await job.run(run).catch((error) => {
+      this.#report(error)
+      throw error
+    })
     if (!done) await boss.send(name, {}, { ...options, singletonKey: 'rest' })
     if (failures.length > 0) throw failures[0]
   }
 
-  #track(work: Promise<void>): Promise<void> {
-    this.#running.add(work)
-    return work.finally(() => this.#running.delete(work))
-  }
-
   async #executeSql(text: string, values: unknown[]): Promise<{ rows: unknown[] }> {
+    const settlesJob = SETTLES_JOB.test(text)
+    if (!this.#polling && !settlesJob) return { rows: [] }
     try {
       return await this.#options.executeSql(text, values)
     } catch (error) {
-      // pg-boss does not await these, so their failure would end the process. The job expires instead.
-      if (!SETTLES_JOB.test(text)) throw error
+      // pg-boss takes a fetch that fails for an empty queue, and would stall without a word.
       this.#report(error)
-      return { rows: [{ count: 0 }] }
+      // It does not await these, so their failure would end the process. The job expires instead.
+      if (settlesJob) return { rows: [{ count: 0 }] }
+      throw error
     }
   }
 
   #report(error: unknown): void {
     if (!this.#stop.signal.aborted) this.#options.onError(error)
   }
+}
+
+function track<T>(pending: Set<Promise<unknown>>, work: Promise<T>): Promise<T> {
+  pending.add(work)
+  return work.finally(() => pending.delete(work))
 }
 
 function sendOptions({ retryLimit, retryDelaySeconds }: Schedule): PgBoss.SendOptions {
