@@ -34,7 +34,7 @@ export class SearchClient {
   }
 
   /**
-   * Sends one request, once. Every failure is a `CellstoreError` that holds no credential and none of the engine's
+   * Sends one request, to another node too if one is down. Every failure is a `CellstoreError` that holds no credential and none of the engine's
    * prose; a refusal has `details.status` and `details.types`.
    */
   async request<T>(request: EngineRequest): Promise<T> {
@@ -53,6 +53,8 @@ export class SearchClient {
         { method, path, querystring: { ...query }, body: lines ?? (typeof body === 'object' ? stringify(body) : body) },
         {
           signal: controller.signal,
+          // A repeated bulk request would meet its own versions, so whoever retries that starts again from the table.
+          maxRetries: lines ? 0 : this.#config.nodes.length - 1,
           headers: { accept: 'application/json', 'content-type': lines ? 'application/x-ndjson' : 'application/json' },
         },
       )
@@ -77,11 +79,9 @@ export class SearchClient {
 async function createClient({ nodes, authorization, tls }: ClientConfig): Promise<Client> {
   const { Client, Serializer, Transport } = await import('@elastic/elasticsearch')
   return new Client({
-    nodes,
+    // On the connections, since the client's debug log prints every request with the headers given anywhere else.
+    nodes: nodes.map((url) => ({ url: new URL(url), headers: authorization ? { authorization } : {} })),
     tls,
-    headers: authorization ? { authorization } : {},
-    // A repeated bulk request would meet its own versions, so whoever retries starts again from the table.
-    maxRetries: 0,
     // OpenSearch does not send Elasticsearch's product header.
     Transport: class extends Transport {
       constructor(options: ConstructorParameters<typeof Transport>[0]) {

@@ -34,10 +34,9 @@ export class Feeder {
     if (running) return running
     const step = this.#turn(() => takeStep(this.context, id))
       .catch(async (error): Promise<Step> => {
-        // Deleted under the step's hands: the next step finds that out, and deals with it.
-        if (isMissingIndex(error) || hasCode(error, 'TABLE_NOT_FOUND')) {
-          if (!(await this.check(id))) return { state: 'ended', rows: 0 }
-        }
+        // Deleted under the step's hands: the next step deals with it.
+        if ((isMissingIndex(error) || hasCode(error, 'TABLE_NOT_FOUND')) && !(await this.check(id)))
+          return { state: 'ended', rows: 0 }
         await this.noteFailure(id, error)
         throw error
       })
@@ -59,6 +58,17 @@ export class Feeder {
     const mirror = await readMirror(this.context.database, id)
     if (!mirror || !isLive(mirror) || !mirror.atHome || mirror.tableName === null) return undefined
     return mirror.phase === 'planned' || (await isSound(this.context, mirror)) ? mirror : undefined
+  }
+
+  /** Whether a failure only means that the mirror's index was swapped, deleted or wiped under a request. */
+  async hasEnded(id: number, error: unknown): Promise<boolean> {
+    const refused = hasCode(error, 'SEARCH_FAILED') && error.details.status !== undefined
+    if (refused || isMissingIndex(error) || hasCode(error, 'TABLE_NOT_FOUND'))
+      return !(await this.check(id).catch(() => true))
+    // Shards that close under a request fail it as an outage would.
+    if (!hasCode(error, 'SEARCH_UNAVAILABLE', 'SEARCH_INCOMPLETE', 'INDEX_STALE')) return false
+    const mirror = await readMirror(this.context.database, id)
+    return !mirror || !isLive(mirror)
   }
 
   async noteFailure(id: number, error: unknown): Promise<void> {
@@ -104,14 +114,16 @@ export class Feeder {
 
   /** Does all that a mirror needs: builds it, checks it and catches up. */
   async finish(id: number, waiter: Waiter): Promise<void> {
-    await this.build(id, waiter)
-    const mirror = await this.check(id)
-    if (mirror?.phase !== 'serving') return
     try {
+      await this.build(id, waiter)
+      const mirror = await this.check(id)
+      if (mirror?.phase !== 'serving') return
       await this.catchUp(mirror, waiter)
+      if (mirror.error && !waiter.settled) await recordError(this.context.database, id, null)
     } catch (error) {
-      // Its successor may have taken over meanwhile.
-      if (!isMissingIndex(error) || (await this.check(id))) throw error
+      if (await this.hasEnded(id, error)) return
+      await this.noteFailure(id, error)
+      throw error
     }
   }
 

@@ -110,18 +110,9 @@ export class Router {
         if (!(await this.#try(mirror, call))) throw waitError('changes', table.name, index.name)
         served.tendedAt = Date.now()
       } catch (error) {
-        if (!(await this.#hasEnded(mirror, error))) throw error
+        if (!(await this.#feeder.hasEnded(mirror.id, error))) throw error
       }
     }
-  }
-
-  /** Whether a failure only means that the index was swapped, deleted or wiped under the request. */
-  async #hasEnded({ id }: Mirror, error: unknown): Promise<boolean> {
-    if (isMissingIndex(error) || (hasCode(error, 'SEARCH_FAILED') && error.details.status !== undefined))
-      return !(await this.#feeder.check(id))
-    // Shards that close under a request fail it as an outage would.
-    const likeOutage = hasCode(error, 'SEARCH_UNAVAILABLE', 'SEARCH_INCOMPLETE', 'INDEX_STALE')
-    return likeOutage && !(await readPulse(this.#feeder.context.database, id))
   }
 
   /** Reads the catalog, and waits for a build if no index can answer yet, doing the work itself if need be. */

@@ -1,6 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { isMissingIndex } from '../../elasticsearch/client-errors.js'
-import { hasCode } from '../../model/errors.js'
 import { pollMirrors, recordError, recordHeartbeat } from '../../postgres/mirror/mirrors.js'
 import { readEntrySpan } from '../../postgres/mirror/outbox.js'
 import { toRecordedError, type Waiter } from './context.js'
@@ -120,8 +118,7 @@ export class MirrorWorker implements Waiter {
       await recordHeartbeat(database, id)
       if (mirror.error) await recordError(database, id, null)
     } catch (error) {
-      // The mirror was ended meanwhile, or the next check will end it.
-      if (isMissingIndex(error) || hasCode(error, 'TABLE_NOT_FOUND')) return
+      if (await this.#feeder.hasEnded(id, error)) return
       await this.#feeder.noteFailure(id, error)
       throw error
     }
