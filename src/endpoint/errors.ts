@@ -11,6 +11,8 @@ const ERRORS = {
   OTSSessionBusy: [400, 'Session is busy with another request.'],
   OTSOutOfTransactionDataSizeLimit: [400],
   OTSTrimmedDataAccess: [400, 'Requested stream data is already trimmed or does not exist.'],
+  OTSMetaNotMatch: [400],
+  OTSSessionExpired: [400, "ScanQuery'session is expired, please retry ComputeSplitsRequest and ScanQuery."],
   OTSAuthFailed: [403],
   OTSNoPermissionAccess: [403],
   OTSConditionCheckFail: [403, 'Condition check failed.'],
