@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto'
-import { admit } from '../../model/admission.js'
 import { applyChange } from '../../model/apply.js'
 import { type Change, checkChange, loadForChanges, type WriteResult } from '../../model/change.js'
 import type { RowDraft } from '../../model/draft.js'
@@ -122,8 +121,6 @@ export class LocalTransaction {
           staged.map((change) => ({ ref, change })),
         )
         for (const result of results) if (!result.ok) throw result.error
-        // The changes go in as restores, which a table that has become read-only would let through.
-        if (staged.length > 0) admit({ kind: 'delete', key: [], cells: [] }, await access.loadTable(ref.name), 0)
         // Last, because only a lock that is still alive proves that nobody else has written meanwhile.
         if (!(await releaseLock(session, lockToken))) ended()
       },
