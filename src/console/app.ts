@@ -17,11 +17,21 @@ import { showSearch } from './pages/search.js'
 import { showTables } from './pages/tables.js'
 import { ASSETS } from './view/assets.js'
 import { layout } from './view/layout.js'
-import { emptyState, errorNotice } from './view/parts.js'
-import { type Answer, OUTCOMES, type TableVisit, type Visit } from './visit.js'
+import { errorNotice } from './view/parts.js'
+import {
+  type Answer,
+  attempt,
+  type Content,
+  OUTCOMES,
+  type Page,
+  type TableVisit,
+  tableLink,
+  type Visit,
+} from './visit.js'
 
 type Handler = (visit: TableVisit, index: string) => Answer | Promise<Answer>
 type Status = 400 | 404 | 500 | 503
+type Place = { readonly table: Table; readonly tab: string }
 
 /** Each page of a table: the tab that it lies under, what shows it, and what takes its form. */
 const TABLE_PAGES: Record<string, readonly [tab: string, get: Handler, post?: Handler]> = {
@@ -53,7 +63,7 @@ export function createApp(store: Store, token: string, readOnly: boolean): Hono 
     const params = req.method === 'POST' ? new URLSearchParams(await req.text()) : new URL(req.url).searchParams
     return { store, readOnly, params, signal: req.raw.signal }
   }
-  const send = async (context: Context, answer: Answer, at?: { table: Table; tab: string }, status?: Status) => {
+  const send = async (context: Context, answer: Answer, at?: Place, status?: Status): Promise<Response> => {
     if (answer instanceof Response) return answer
     if ('redirect' in answer) return context.redirect(base + answer.redirect.replace('./', ''), 303)
     const { pathname, search, searchParams } = new URL(context.req.url)
@@ -61,9 +71,9 @@ export function createApp(store: Store, token: string, readOnly: boolean): Hono 
     const page = await layout({ base, here: pathname + search, readOnly, outcome, ...at }, answer)
     return context.html(page, status ?? (answer.refused ? 422 : 200))
   }
-  const sendFailure = (context: Context, status: Status, title: string, error?: CellstoreError) => {
-    const body = html`<h1>${title}</h1>${error && errorNotice(error)}${emptyState(html`<a href="./">Back to the tables</a>`)}`
-    return send(context, { title, body }, undefined, status)
+  const sendError = (context: Context, error: CellstoreError, at?: Place): Promise<Response> => {
+    const status = STATUSES[error.code] ?? (error.retryable ? 503 : 400)
+    return send(context, failurePage('That did not work', errorNotice(error), at), at, status)
   }
 
   const app = new Hono().use(guard(token, readOnly), bodyLimit({ maxSize: MAX_FORM_BYTES, onError: tooLarge }))
@@ -76,17 +86,27 @@ export function createApp(store: Store, token: string, readOnly: boolean): Hono 
       const { table: name = '', index = '' } = context.req.param() as Record<string, string>
       const { table, now } = await activity.run(() => catalog.current(name))
       const handle = post && context.req.method === 'POST' ? post : get
-      return send(context, await handle({ ...(await visitOf(context)), table, now }, index), { table, tab })
+      const answer = await attempt(async () => handle({ ...(await visitOf(context)), table, now }, index))
+      return answer instanceof CellstoreError
+        ? sendError(context, answer, { table, tab })
+        : send(context, answer, { table, tab })
     })
   }
-  app.notFound((context) => sendFailure(context, 404, 'There is no such page'))
+  app.notFound((context) => send(context, failurePage('There is no such page'), undefined, 404))
   app.onError((error, context) => {
-    if (error instanceof CellstoreError)
-      return sendFailure(context, STATUSES[error.code] ?? (error.retryable ? 503 : 400), 'That did not work', error)
+    if (error instanceof CellstoreError) return sendError(context, error)
     logger.error({ stack: error.stack }, 'The console failed to make a page.')
-    return sendFailure(context, 500, 'The console failed. Its log says why.')
+    return send(context, failurePage('The console failed, and its log says why'), undefined, 500)
   })
   return app
+}
+
+function failurePage(title: string, cause?: Content, at?: Place): Page {
+  const back = html`<a class="button" href="${at ? tableLink(at.table, at.tab) : './'}">Back to ${at?.tab ?? 'the tables'}</a>`
+  return {
+    title,
+    body: html`<section class="card narrow"><h2>${title}</h2>${cause}<div class="line">${back}</div></section>`,
+  }
 }
 
 function tooLarge(context: Context): Response {

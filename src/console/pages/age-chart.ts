@@ -132,6 +132,6 @@ function agesText({ fromAge, toAge }: AgeBucket): string {
 
 /** A round number at or above `count`, whose half is whole. */
 function roundUp(count: number): number {
-  const unit = 2 * 10 ** Math.max(0, Math.floor(Math.log10(count / 2)))
+  const unit = 2 * 10 ** Math.max(0, Math.floor(Math.log10(count / 4)))
   return Math.max(1, Math.ceil(count / unit)) * unit
 }

@@ -93,6 +93,9 @@ function statusCard({ store, table, now }: TableVisit, index: SearchIndexDescrip
       'Searchable rows': searchableText(index),
       Lag: lagText(index),
       TTL: ttlText(index.timeToLive),
+      'Rejected values': index.misfits
+        ? countText(Object.values(index.misfits).reduce((a, b) => a + b, 0))
+        : muted('unknown'),
       'Rejected rows': countText(index.rejectedRows),
       'Worker last seen': heartbeatAt === undefined ? muted('never') : when(heartbeatAt, now),
     })}

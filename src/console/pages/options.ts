@@ -49,7 +49,7 @@ function optionsForm(visit: TableVisit, values: URLSearchParams, refusal?: Refus
     ${form.duration('maxVersionOffset', LABELS.maxVersionOffset, 'How far from the current time a writer may date a version.')}
     ${form.checkbox('allowUpdate', LABELS.allowUpdate, 'When this is off, rows can only be put whole, or deleted.')}
     ${options.allowUpdate && html`<div class="risk notice warn">${risk}</div>`}
-    ${form.checkbox('updateFullRow', LABELS.updateFullRow, 'An update gives every column its version, so a row expires as one. Writes that choose their own versions are refused.')}
+    ${form.checkbox('updateFullRow', LABELS.updateFullRow, 'An update gives every column the new version, so a row expires as one. Writes that choose their own versions are refused.')}
     <div class="line"><button class="primary">Save</button><span class="hint">If a change would hide data, you first see how much.</span></div>`
   const body = html`<section class="card narrow"><h2>Table options</h2>${changeForm(visit, fields)}</section>`
   return { title: 'Options', body, refused: refusal !== undefined }

@@ -57,7 +57,7 @@ export async function proposeFields({ store, table, signal }: TableVisit): Promi
     const { type, array } = CANDIDATES[tally.fits.indexOf(most)] as SearchField
     const isTime = declared.find((column) => column.name === name)?.format === 'timestamp'
     const isProse = type === 'keyword' && !array && tally.prose * 4 > tally.values
-    const note = `${most} of ${tally.values} values fit`
+    const note = `${most} of ${tally.values} fit`
     return [{ name, type: isTime ? 'date' : isProse ? 'text' : (type as LeafType), array, note }]
   })
 }

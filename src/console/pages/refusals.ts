@@ -32,7 +32,7 @@ export function refuseOptions(table: Table, next: TableOptions, error: Cellstore
       html`Set the TTL of ${indexes((own) => outlives(own, next.timeToLive))} to ${ttlText(next.timeToLive)} or less.`,
       `Set this TTL to ${ttlText(next.timeToLive)}, and save${writesWholeRows(next) ? '' : ', with updates still off or full-row'}.`,
     ]
-    const message = `A table must keep rows at least as long as its search indexes, and ${index} keeps them ${keptText(indexTimeToLive as number)}.`
+    const message = `A table must keep rows at least as long as its search indexes, and “${index}” keeps them ${keptText(indexTimeToLive as number)}.`
     return { field: 'timeToLive', message, steps: steps.filter(Boolean) }
   }
   if (error.code === 'INDEX_TTL_NEEDS_WHOLE_ROWS') {

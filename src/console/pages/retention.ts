@@ -1,15 +1,15 @@
 import { html } from 'hono/html'
 import { CellstoreError } from '../../model/errors.js'
 import type { JobName, JobReport, JobStatus } from '../../store/jobs.js'
-import { plural } from '../view/format.js'
+import { countText } from '../view/format.js'
 import { changeForm } from '../view/forms.js'
-import { errorNotice, figures, grid, muted, notice, when } from '../view/parts.js'
+import { badge, errorNotice, figures, grid, muted, notice, when } from '../view/parts.js'
 import { type Answer, attempt, type Html, type Page, type TableVisit, tableLink } from '../visit.js'
 import { ageChart } from './age-chart.js'
 
 const RUN_TIMEOUT_MS = 20_000
 const RUNS_SHOWN = 5
-/** Both jobs look for work every minute. */
+/** The table TTL job runs every minute, if any process runs jobs. */
 const OVERDUE_MS = 5 * 60_000
 const JOBS: Record<JobName, { readonly title: string; readonly purpose: string }> = {
   'table-ttl': {
@@ -40,13 +40,13 @@ export async function runJob({ store, table, params, signal }: TableVisit): Prom
 function jobCard(visit: TableVisit, { job, lastRun, nextRunAt, history }: JobStatus): Html {
   const { now, table } = visit
   const { title, purpose } = JOBS[job]
-  const runs = history
-    .slice(0, RUNS_SHOWN)
-    .map((run) => [
-      html`${when(run.startedAt, now)} ${run.trigger === 'manual' && muted('by hand')}`,
-      removedText(run, table.name),
-      removedText(run),
-    ])
+  const runs = history.slice(0, RUNS_SHOWN).map((run) => {
+    const how = run.errors.length > 0 ? badge('failed', 'bad') : run.trigger === 'manual' && muted('by hand')
+    return [html`${when(run.startedAt, now)} ${how}`, ...removedCells(run, table.name)]
+  })
+  const headings = ['Removed', { numeric: 'Rows' }, ...(job === 'table-ttl' ? [{ numeric: 'Cell versions' }] : [])]
+  const list = html`<div class="stack tight">${grid(`Runs of the ${title}`, headings, runs)}
+    <p class="hint">From this table, of what went from all tables.</p></div>`
   const next = nextRunAt === undefined ? muted('not planned') : nextRunAt > now ? when(nextRunAt, now) : 'due now'
   const overdue = nextRunAt !== undefined && nextRunAt < now - OVERDUE_MS && job === 'table-ttl'
   return html`<section class="card" aria-label="${title}">
@@ -58,20 +58,18 @@ function jobCard(visit: TableVisit, { job, lastRun, nextRunAt, history }: JobSta
     ${figures({ 'Last run': lastRun ? when(lastRun.startedAt, now) : muted('never'), 'Next run': next })}
     ${overdue && notice('warn', 'No process seems to be running the jobs. They need one that is connected with jobs on.')}
     ${lastRun?.errors.slice(0, 1).map(errorNotice)}
-    ${runs.length > 0 ? grid(`Runs of the ${title}`, ['Run', 'Removed here', 'In all tables'], runs) : muted('No run has removed anything yet.')}
+    ${runs.length > 0 ? list : muted('No run has removed anything yet.')}
   </section>`
 }
 
-/** What a run removed from `table`, or from all. */
-function removedText(run: JobReport, table?: string): Html | string {
-  const parts = (run.job === 'table-ttl' ? run.tables : run.indexes).filter(
-    (part) => (table ?? part.table) === part.table,
-  )
-  let [rows, versions] = [0, 0]
-  for (const part of parts) {
-    rows += part.rows
-    if ('expiredVersions' in part) versions += part.expiredVersions + part.surplusVersions
+function removedCells(run: JobReport, table: string): Html[] {
+  const share = <Part extends { table: string }>(parts: readonly Part[], count: (part: Part) => number): Html => {
+    const sum = (some: readonly Part[]): string => countText(some.reduce((total, part) => total + count(part), 0))
+    return html`${sum(parts.filter((part) => part.table === table))} ${muted(`of ${sum(parts)}`)}`
   }
-  const texts = [rows > 0 && plural(rows, 'row'), versions > 0 && plural(versions, 'version')]
-  return texts.filter(Boolean).join(', ') || muted(run.errors.length > 0 ? 'failed' : 'nothing')
+  if (run.job === 'index-ttl') return [share(run.indexes, ({ rows }) => rows)]
+  return [
+    share(run.tables, ({ rows }) => rows),
+    share(run.tables, (part) => part.expiredVersions + part.surplusVersions),
+  ]
 }

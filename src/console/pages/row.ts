@@ -1,14 +1,14 @@
 import { html } from 'hono/html'
 import { checkName, getOwn } from '../../model/arguments.js'
 import { fail } from '../../model/errors.js'
-import { expiresAt } from '../../model/retention.js'
 import { sizeOf, typeOf, type Value } from '../../model/values.js'
 import type { Versioned } from '../../repository/mapper.js'
-import { plural, relativeText, timeText } from '../view/format.js'
+import { plural, timeText } from '../view/format.js'
 import { readCount } from '../view/forms.js'
-import { emptyState, grid, muted, pager, when } from '../view/parts.js'
+import { emptyState, grid, muted, pager } from '../view/parts.js'
+import { Timeline } from '../view/timeline.js'
 import { cellView, columnsOf, keyParams, keyView, readKey, valueView } from '../view/values.js'
-import { type Content, type Html, type Page, type TableVisit, tableLink } from '../visit.js'
+import { type Content, type Page, type TableVisit, tableLink } from '../visit.js'
 
 type Version = Versioned<Value>
 
@@ -36,31 +36,23 @@ export async function showRow(visit: TableVisit): Promise<Page> {
   const histories = columns.map((name) => ({ name, versions: getOwn(found, name) ?? [] }))
 
   const here = keyParams(table, key)
-  const timeline = new Timeline(
-    visit,
-    histories.flatMap(({ versions }) => versions.slice(0, limit)),
+  const times = histories.flatMap(({ versions }) => versions.slice(0, limit).map(({ version }) => version))
+  const timeline = new Timeline(visit, times)
+  const lines = histories.flatMap(({ name, versions }) =>
+    historyLines(visit, { ...here, column: name }, versions, limit, timeline),
   )
-  const rows = histories.flatMap(({ name, versions }) => {
-    const cells = versions.slice(0, limit).map((version, at) => {
-      const newest = at === 0 && to === undefined
-      const label = at === 0 && html`<div class="flow"><strong>${name}</strong> ${muted(typeOf(version.value))}</div>`
-      return [label, ...versionCells(visit, { ...here, column: name }, version), ...timeline.cells(version, newest)]
-    })
-    const before = only && versions[limit - 1]?.version
-    const older = html`<a href="${tableLink(table, 'row', { ...here, column: name, before })}">Older versions of ${name}</a>`
-    return versions.length > limit ? [...cells, ['', html`<div class="flow">${older}</div>`, '', '', '']] : cells
-  })
+  const list = grid('Versions', ['Column', 'Value', 'Version', timeline.heading(), 'Expires'], lines)
+  const nothing = emptyState(only || from > 0 ? 'There are no such versions.' : 'This row has only its key.')
   const end = from + columns.length
-  const body = html`<h2>${keyView(table, key)}</h2>
-    ${rows.length > 0 ? html`<div class="versions">${grid('Versions', ['Column', 'Value', 'Written', timeline.heading(), 'Expires'], rows)}</div>` : emptyState(only || from > 0 ? 'There are no such versions.' : 'This row has only its key.')}
-    ${pager(
-      `${columns.length < all.length ? `${from + 1} to ${end} of ` : ''}${plural(all.length, 'column')}. A version also goes once ${plural(table.options.maxVersions, 'newer one')} ${table.options.maxVersions === 1 ? 'exists' : 'exist'}.`,
-      {
-        'Whole row': only && tableLink(table, 'row', here),
-        'Previous columns': from > 0 && tableLink(table, 'row', { ...here, from: Math.max(0, from - PAGE_COLUMNS) }),
-        'Next columns': end < all.length && tableLink(table, 'row', { ...here, from: end }),
-      },
-    )}`
+  const counted = `${columns.length < all.length ? `${from + 1} to ${end} of ` : ''}${plural(all.length, 'column')}`
+  const links = {
+    'Whole row': only && tableLink(table, 'row', here),
+    'Previous columns': from > 0 && tableLink(table, 'row', { ...here, from: Math.max(0, from - PAGE_COLUMNS) }),
+    'Next columns': end < all.length && tableLink(table, 'row', { ...here, from: end }),
+  }
+  const body = html`<h2>${muted('Row')} ${keyView(table, key)}</h2>
+    ${lines.length > 0 ? html`<div class="versions">${list}</div>` : nothing}
+    ${pager(`${counted}. Each keeps up to ${plural(table.options.maxVersions, 'version')}.`, links)}`
   return { title: 'Row', body }
 }
 
@@ -78,49 +70,28 @@ export async function downloadValue({ store, table, params, signal }: TableVisit
   return new Response(binary ? value : String(value), { headers })
 }
 
-function versionCells({ table }: TableVisit, cell: { column: string }, { version, value }: Version): Content[] {
-  const download =
-    valueView(value, VALUE_CHARACTERS).cut &&
-    html` <a href="${tableLink(table, 'value', { ...cell, version })}">Download</a>`
-  return [
-    html`<div class="flow">${cellView(table, cell.column, value, VALUE_CHARACTERS)}${download}</div>`,
-    html`<span class="muted" title="Version ${version}">${timeText(version)}</span>`,
-  ]
-}
-
-/** One axis for all of a page's versions, from the oldest to the last expiry. */
-class Timeline {
-  readonly #now: number
-  readonly #timeToLive: number
-  readonly #start: number
-  readonly #end: number
-
-  constructor({ table, now }: TableVisit, versions: readonly Version[]) {
-    const times = [now, ...versions.map(({ version }) => version)]
-    this.#now = now
-    this.#timeToLive = table.options.timeToLive
-    this.#start = Math.min(now - 1000, ...times)
-    const last = Math.max(...versions.map(({ version }) => expiresAt(version, this.#timeToLive) ?? 0))
-    // Bars that never end run on a little past the present.
-    this.#end = last || Math.max(...times) + (Math.max(...times) - this.#start) / 4
-  }
-
-  heading(): Html {
-    const now = this.#x(this.#now)
-    return html`<svg class="axis" height="16" role="img" aria-label="Lifetime"><text x="${now}%" y="12" text-anchor="middle">now</text></svg>`
-  }
-
-  /** A version's bar, and when it expires. */
-  cells({ version }: Version, newest: boolean): Content[] {
-    const expiry = expiresAt(version, this.#timeToLive)
-    const [from, to, now] = [this.#x(version), this.#x(expiry ?? this.#end), this.#x(this.#now)]
-    const bar = html`<svg class="timeline" height="12" role="img"><title>Written ${relativeText(version, this.#now)}</title>
-      <rect class="bar ${!newest && 'older'}" x="${from}%" width="${to - from}%" y="2" height="8" rx="4"/>
-      <line class="now" x1="${now}%" x2="${now}%" y1="-13" y2="25"/></svg>`
-    return [bar, expiry === undefined ? muted('never') : when(expiry, this.#now)]
-  }
-
-  #x(time: number): number {
-    return Math.round((1000 * (time - this.#start)) / (this.#end - this.#start)) / 10
-  }
+/** A column's lines in the table: one for each of its first `limit` versions, and one that leads to the rest. */
+function historyLines(
+  { table, params }: TableVisit,
+  cell: { readonly column: string },
+  versions: readonly Version[],
+  limit: number,
+  timeline: Timeline,
+): Content[][] {
+  const { column } = cell
+  const lines = versions.slice(0, limit).map(({ version, value }, at): Content[] => {
+    const previous = versions[at - 1]
+    const type = (!previous || typeOf(previous.value) !== typeOf(value)) && muted(typeOf(value))
+    const download = valueView(value, VALUE_CHARACTERS).cut && tableLink(table, 'value', { ...cell, version })
+    return [
+      html`<div class="flow">${!previous && html`<strong>${column}</strong> `}${type}</div>`,
+      html`<div class="flow">${cellView(table, column, value, VALUE_CHARACTERS)} ${download && html`<a href="${download}">Download</a>`}</div>`,
+      html`<span class="muted" title="Version ${version}">${timeText(version)}</span>`,
+      ...timeline.cells(version, !previous && !params.has('before')),
+    ]
+  })
+  if (versions.length <= limit) return lines
+  const before = params.has('column') ? versions[limit - 1]?.version : undefined
+  const older = html`<a href="${tableLink(table, 'row', { ...cell, before })}">Older versions of ${column}</a>`
+  return [...lines, ['', html`<div class="flow">${older}</div>`, '', '', '']]
 }

@@ -12,8 +12,8 @@ const FROM_HERE = 'from here on'
 export async function showRows(visit: TableVisit): Promise<Page> {
   const { table, params } = visit
   const form = new Form(params)
-  const keyFields = table.key.map(({ name, type }, at) =>
-    form.text(`k${at}`, html`${name} ${muted(type === 'binary' ? 'hex' : type)}`),
+  const keyFields = table.key.map(({ name, type, format }, at) =>
+    form.text(`k${at}`, html`${name} ${muted(type === 'binary' ? 'hex' : (format ?? type))}`),
   )
   const list = await attempt(() => listRows(visit))
   const body = html`<form class="line filters" role="search">

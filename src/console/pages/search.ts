@@ -63,7 +63,11 @@ async function search(
   if (rows.length === 0) return emptyState('No row matches.')
   const from = (cursor?: string): string => tableLink(table, 'search', { ...Object.fromEntries(params), cursor })
   const links = { First: after && from(), Next: cursor && from(cursor) }
-  return [rowsGrid(table, rows), pager(`${plural(total, 'row')} found`, links)]
+  return [
+    html`<h2>${plural(total, 'row')} found</h2>`,
+    rowsGrid(table, rows),
+    pager('Open a row to see its versions.', links),
+  ]
 }
 
 function valueTest(fields: readonly SearchField[], name: string | null, text: string): object {

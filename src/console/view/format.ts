@@ -51,7 +51,12 @@ export function relativeText(time: number, now: number): string {
 /** A time in UTC. A version may lie past the last date that JavaScript has, and then stays a number. */
 export function timeText(time: number): string {
   const date = new Date(time)
-  return Number.isNaN(date.getTime()) ? `${time} ms` : date.toISOString().replace(/T(.{8}).*/, ' $1 UTC')
+  return Number.isNaN(date.getTime())
+    ? `${time} ms`
+    : date
+        .toISOString()
+        .replace('T', ' ')
+        .replace(/(\.000)?Z/, ' UTC')
 }
 
 function roughly(ms: number): [number, Unit] {

@@ -26,7 +26,7 @@ code, textarea, .value:not(.string) { font-family: var(--mono); font-size: 12.5p
 .muted, .hint { color: var(--muted) } .hint { font-size: 13px }
 
 .wrap { max-width: 1180px; margin: 0 auto; padding: 0 24px }
-.line { display: flex; flex-wrap: wrap; align-items: center; gap: 8px } .grow { flex: 1 }
+.line { display: flex; flex-wrap: wrap; align-items: center; gap: 8px } .grow { flex: 1 } div.grow { min-width: 240px }
 main.wrap, .stack, .card, fieldset { display: flex; flex-direction: column; gap: 16px; min-width: 0 }
 main.wrap { padding-block: 24px 48px } .stack.tight { gap: 8px }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(380px, 100%), 1fr)); gap: 16px }
@@ -47,6 +47,7 @@ main.wrap { padding-block: 24px 48px } .stack.tight { gap: 8px }
 .badge, .notice { background: color-mix(in srgb, var(--tone) 9%, var(--card)) }
 .badge { padding: 2px 9px; border-radius: 99px; color: var(--tone); font-size: 12px; font-weight: 500; white-space: nowrap }
 .notice { padding: 10px 14px; border: 1px solid color-mix(in srgb, var(--tone) 35%, var(--card)); border-radius: 6px }
+.notice.warn { background: color-mix(in srgb, #f5b921 13%, var(--card)) }
 .notice code { color: var(--tone) } .notice p { margin-top: 8px } .notice ol { margin: 4px 0 0; padding-left: 20px }
 .empty { padding: 36px 24px; border: 1px dashed var(--edge); border-radius: 8px; color: var(--muted); text-align: center }
 .figures { display: flex; flex-wrap: wrap; gap: 12px 44px; margin: 0 }
@@ -59,14 +60,16 @@ th { background: var(--stripe); color: var(--muted); font-size: 12.5px; font-wei
 td { border-top: 1px solid var(--line) } tbody tr:hover { background: var(--stripe) }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 .clip { max-width: 300px; overflow: hidden; text-overflow: ellipsis } .clip:has(.muted) { max-width: none }
+.value { white-space: pre } h2 .value:not(.string) { font: inherit } main > h2 { margin: 8px 0 -6px } main > h2:first-child { margin-top: 0 }
 .flow { min-width: 140px; white-space: normal } .flow .value { white-space: pre-wrap }
-.versions table { table-layout: fixed; min-width: 860px } .versions td { overflow: hidden }
-.versions th:nth-child(1) { width: 17% } .versions th:nth-child(3) { width: 200px } .versions th:nth-child(4) { width: 24% } .versions th:nth-child(5) { width: 130px }
+.versions table { table-layout: fixed; min-width: 860px } .versions td { overflow: hidden; vertical-align: top }
+.versions tr:not(:has(strong)) td { border: 0 } .timeline { margin-top: 4px }
+.versions th:nth-child(1) { width: 17% } .versions th:nth-child(3) { width: 236px } .versions th:nth-child(4) { width: 22% } .versions th:nth-child(5) { width: 130px }
 
 fieldset { margin: 0; padding: 0; border: 0 }
 input, select, textarea, button, .button { padding: 6px 10px; border: 1px solid var(--edge); border-radius: 6px; background: var(--card); color: inherit }
 input, select, button, .button { height: 34px; max-width: 100%; font: inherit } textarea { width: 100%; resize: vertical }
-input[type=checkbox] { flex: none; width: 16px; height: 16px; margin: 2px 0 0; accent-color: var(--accent) }
+input[type=checkbox] { flex: none; width: 16px; height: 16px; margin: 2px 0 0; vertical-align: -3px; accent-color: var(--accent) }
 [aria-invalid] { border-color: var(--bad); outline-color: var(--bad) }
 button, .button { padding-inline: 14px; font-weight: 500; text-decoration: none; white-space: nowrap; cursor: pointer }
 button:hover, .button:hover { filter: brightness(.95); text-decoration: none }
@@ -76,7 +79,9 @@ button:hover, .button:hover { filter: brightness(.95); text-decoration: none }
 .field > label { font-weight: 500 } .field .notice { margin-top: 6px } .duration input, #maxVersions { width: 130px }
 .check label { display: flex; gap: 8px } .check > div { margin-left: 24px }
 .filters { align-items: end; gap: 12px } .filters .check { padding-bottom: 6px } .filters .grow input { width: 100% }
-summary { width: fit-content; color: var(--accent); cursor: pointer } details[open] > summary { margin-bottom: 12px }
+td input { width: 100%; min-width: 16px }
+summary { width: fit-content; color: var(--accent); cursor: pointer } details[open] > td input { width: 100%; min-width: 16px }
+summary { margin-bottom: 12px }
 form:has(#allowUpdate:checked) .risk { display: none }
 progress { width: 100%; accent-color: var(--accent) }
 
@@ -87,5 +92,5 @@ svg { overflow: visible } svg text { fill: var(--muted); font-size: 12px }
 .cutoff { --tone: var(--mark) } .cutoff.table { --tone: var(--bad) }
 .cutoff line { stroke: var(--tone); stroke-width: 1.5; stroke-dasharray: 4 3 } .cutoff rect { fill: var(--tone); opacity: .06; pointer-events: none }
 .cutoff text { fill: var(--tone); font-weight: 500; paint-order: stroke; stroke: var(--card); stroke-width: 4px }
-.plot { padding: 0 12px 0 44px }
+.plot { padding: 4px 16px 0 44px; overflow-x: auto } .chart { min-width: 720px }
 `

@@ -2,7 +2,8 @@ import { html } from 'hono/html'
 import { getOwn, quote } from '../../model/arguments.js'
 import { bytesToText } from '../../model/codec.js'
 import { fail } from '../../model/errors.js'
-import { type KeyColumn, type KeyValue, keyValueFromText } from '../../model/keys.js'
+import { type KeyValue, keyValueFromText } from '../../model/keys.js'
+import { toEpochMillis, toEpochNanos } from '../../model/search/dates.js'
 import type { Table } from '../../model/table.js'
 import { sizeOf, typeOf, type Value } from '../../model/values.js'
 import { type Content, type Html, tableLink } from '../visit.js'
@@ -23,11 +24,12 @@ const KEY_SPELLINGS = {
 
 /** A value as text, cut after `characters`, and whether it was. */
 export function valueView(value: Value, characters = CELL_CHARACTERS): { view: Html; cut: boolean } {
-  const whole = value instanceof Uint8Array ? `0x${bytesToText(value.subarray(0, characters), 'hex')}` : String(value)
+  const whole = textOf(value, characters)
   const cut = whole.length > characters
   const text = whole
     .slice(0, characters)
     .replace(/[\ud800-\udbff]$/, '')
+    .replace(/\n/g, characters > CELL_CHARACTERS ? '\n' : '↵')
     .replace(INVISIBLE, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`)
   const shown = whole === '' ? muted('empty string') : html`<bdi class="value ${typeOf(value)}">${text}</bdi>`
   return { view: html`${shown}${cut && muted(`… ${bytesText(sizeOf(value))}`)}`, cut }
@@ -90,9 +92,23 @@ export function rowsGrid(table: Table, rows: readonly Fields[]): Html {
     ${left > 0 && html`<p class="hint">These are ${columns.length} of ${all.length} columns. Open a row to see the rest.</p>`}`
 }
 
-function readKeyValue({ name, type }: KeyColumn, text: string): KeyValue {
+/** A whole double keeps its point, since an integer is another type. */
+function textOf(value: Value, maxBytes: number): string {
+  if (value instanceof Uint8Array) return `0x${bytesToText(value.subarray(0, maxBytes), 'hex')}`
+  if (typeof value !== 'number') return String(value)
+  return Object.is(value, -0) ? '-0.0' : String(value).replace(/^-?\d+$/, '$&.0')
+}
+
+function readKeyValue({ name, type, format }: Table['key'][number], text: string): KeyValue {
+  const time = format === 'timestamp' && toEpochNanos(['iso'], text.trim().replace(/ UTC$/, '').replace(' ', 'T'))
+  if (typeof time === 'bigint') return BigInt(toEpochMillis(time))
   const plain = type === 'binary' ? text.trim().replace(/^0x/i, '') : text
   const [spelling, expected] = KEY_SPELLINGS[type]
-  if (!spelling.test(plain)) fail('INVALID_KEY', `Key column ${quote(name)} takes ${expected}.`, { column: name })
+  if (!spelling.test(plain))
+    fail(
+      'INVALID_KEY',
+      `Key column ${quote(name)} takes ${format ? 'a time in UTC, such as 2025-01-31 12:00, or milliseconds' : expected}.`,
+      { column: name },
+    )
   return type === 'string' ? text : (keyValueFromText(type, plain) as KeyValue)
 }
