@@ -55,8 +55,10 @@ export function nextEntry<Entry extends Omit<Table, 'id'>>(table: Entry, target:
     )
     return kept ? { ...kept, ...index } : { ...index, id: ++lastPartId, ready: false }
   })
-  const searchIndexes = target.searchIndexes.map(({ name, timeToLive, layout }): StoredSearchIndex => {
-    const kept = table.searchIndexes.find((index) => index.name === name)
+  const searchIndexes = target.searchIndexes.map((wanted): StoredSearchIndex => {
+    const { name, timeToLive, layout } = wanted
+    // A stored index under another name is a rename, and needs no rebuild.
+    const kept = table.searchIndexes.find((index) => ('id' in wanted ? index.id === wanted.id : index.name === name))
     return { name, timeToLive, layout, id: kept?.id ?? ++lastPartId, createdAt: kept?.createdAt ?? now }
   })
   const stream = target.stream && {

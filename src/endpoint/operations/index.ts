@@ -4,6 +4,7 @@ import { localTransactionOperations } from './local-transactions.js'
 import type { Operation } from './operation.js'
 import { rangeOperations } from './ranges.js'
 import { rowOperations } from './rows.js'
+import { searchOperations } from './search.js'
 import { searchIndexOperations } from './search-indexes.js'
 import { streamOperations } from './streams.js'
 import { tableOperations } from './tables.js'
@@ -19,5 +20,6 @@ export const OPERATIONS: ReadonlyMap<string, Operation> = new Map(
     ...localTransactionOperations,
     ...streamOperations,
     ...searchIndexOperations,
+    ...searchOperations,
   }),
 )
