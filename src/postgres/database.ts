@@ -28,8 +28,9 @@ export interface Database extends Session {
   /**
    * Runs `work` on one connection at READ COMMITTED, and commits if it resolves. `work` must use only that session.
    * Fewer transactions than connections run at once, so they can never starve the pool.
+   * @param idleMs The longest that `work` may pause between two statements, if that can be more than a few seconds.
    */
-  transaction<T>(work: (session: Session) => Promise<T>): Promise<T>
+  transaction<T>(work: (session: Session) => Promise<T>, idleMs?: number): Promise<T>
   /** A session on a transaction that the caller began, with `pg` or with Drizzle's `pg` driver. */
   join(transaction: unknown): Session
   /** What pg-boss needs: rows as parsed objects, and scripts of several statements. */

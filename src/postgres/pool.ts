@@ -23,6 +23,9 @@ export interface PoolSettings {
   readonly poolSize: number
 }
 
+/** Far longer than the store's own transactions pause between two statements. */
+const IDLE_TRANSACTION_MS = 10_000
+
 const ignore = (): void => {}
 
 /** Postgres through a `pg` pool: the caller's, or one made from a URL and closed with the store. */
@@ -46,6 +49,8 @@ export class PooledDatabase implements Database {
             max: settings.poolSize,
             connectionTimeoutMillis: settings.patienceMs,
             keepAlive: true,
+            // Closing a half-open connection waits for an answer that never comes.
+            allowExitOnIdle: true,
             fallback_application_name: 'cellstore',
           })
         : target
@@ -58,8 +63,8 @@ export class PooledDatabase implements Database {
     return this.#withConnection((session) => session.query(statement, parameters))
   }
 
-  transaction<T>(work: (session: Session) => Promise<T>): Promise<T> {
-    return this.#transactions(() => this.#withConnection((session) => runTransaction(session, work)))
+  transaction<T>(work: (session: Session) => Promise<T>, idleMs: number = IDLE_TRANSACTION_MS): Promise<T> {
+    return this.#transactions(() => this.#withConnection((session) => runTransaction(session, work, idleMs)))
   }
 
   async executeSql(text: string, values?: unknown[]): Promise<{ rows: unknown[] }> {

@@ -59,7 +59,7 @@ export async function openRelay(target: string) {
   const traps: Trap[] = []
   let state: 'up' | 'down' | 'silent' = 'up'
 
-  const server = createServer({ noDelay: true }, (client) => {
+  const server = createServer({ noDelay: true, allowHalfOpen: true }, (client) => {
     if (state === 'down') return void client.destroy()
     const upstream = connect({ host, port, noDelay: true })
     const carries = () => state !== 'silent' && !stranded.has(client) && !stranded.has(upstream)
@@ -70,6 +70,7 @@ export async function openRelay(target: string) {
     ] as const) {
       sockets.add(socket)
       socket.on('error', () => {})
+      socket.on('end', () => carries() && socket.end())
       socket.on('close', () => {
         sockets.delete(socket)
         if (carries()) other.end()

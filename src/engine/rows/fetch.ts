@@ -123,5 +123,6 @@ async function complete(
   const whole = await on.storage.read(on.session, keys, load)
   if (whole.revision !== on.storage.table.revision) return STALE
   for (const [place, at] of incomplete.entries()) rows[at] = whole.rows[place]
-  return { rows, now, bytes }
+  // These rows may hold versions that were written since `now`.
+  return { rows, now: on.clock.observe(whole), bytes }
 }

@@ -12,6 +12,9 @@ import { type Locking, TransactionAccess } from './transaction.js'
 /** How long to wait for a row out of order. Past that it may be a deadlock, which Postgres takes a second to find. */
 const OUT_OF_ORDER_WAIT_MS = 10
 
+/** Postgres ends a transaction that was abandoned only after its caller has been told of the timeout. */
+const IDLE_MARGIN_MS = 1000
+
 export interface TransactionOptions extends CallOptions {
   /** Lets the transaction write to the partition that this token has locked. */
   readonly lockToken?: string | undefined
@@ -89,7 +92,7 @@ export function runOwnTransaction<T>(
           if (call.settled) return outcome
           call.beginCommit()
           return result
-        })
+        }, call.remainingMs + IDLE_MARGIN_MS)
       } catch (error) {
         if (hasCode(error, 'OUTCOME_UNKNOWN')) throw error
         call.cancelCommit()
