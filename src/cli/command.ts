@@ -1,4 +1,4 @@
-import { Command, Option } from 'commander'
+import { Command, Option, type ParseOptionsResult } from 'commander'
 import { CellstoreError } from '../model/errors.js'
 import { Cli, OutputClosed, type SharedFlags } from './cli.js'
 import { EXIT, type ExitCode, exitCodeOf } from './exit.js'
@@ -27,6 +27,13 @@ export class CliCommand extends Command {
 
   override createCommand(name?: string): CliCommand {
     return new CliCommand(this.#invocation, name)
+  }
+
+  /** Takes a flag with underscores too, as the Tablestore CLI spells them, and its older `-p` for `--pk`. */
+  override parseOptions(args: string[]): ParseOptionsResult {
+    const declared = new Map(this.options.flatMap(({ long }) => (long ? [[long.replaceAll('_', '-'), long]] : [])))
+    const respell = (flag: string): string => declared.get(flag === '-p' ? '--pk' : flag.replaceAll('_', '-')) ?? flag
+    return super.parseOptions(args.map((arg) => arg.replace(/^(-p|--[\w-]+)(?==|$)/, respell)))
   }
 
   /** Adds command lines to the end of `--help`. */

@@ -14,13 +14,17 @@ export function printable(text: string): string {
   )
 }
 
-/** JSON on one line. An integer beyond 2^53 is `{"i":"…"}` and bytes are `{"b":"…"}`, so any parser keeps them. */
-export function toJson(data: unknown): string {
-  return JSON.stringify(data ?? null, function (this: Record<string, unknown>, name, value) {
-    // A Buffer has been through its own toJSON by now.
-    const raw = this[name]
-    return typeof raw === 'bigint' || raw instanceof Uint8Array ? JSON.parse(encodeValue(raw)) : value
-  })
+/** JSON in which an integer beyond 2^53 is `{"i":"…"}` and bytes are `{"b":"…"}`, so that any parser keeps them. */
+export function toJson(data: unknown, indent?: number): string {
+  return JSON.stringify(
+    data ?? null,
+    function (this: Record<string, unknown>, name, value) {
+      // A Buffer has been through its own toJSON by now.
+      const raw = this[name]
+      return typeof raw === 'bigint' || raw instanceof Uint8Array ? JSON.parse(encodeValue(raw)) : value
+    },
+    indent,
+  )
 }
 
 /** A stored value on one line. A double always shows that it is one, and text is quoted where it could be misread. */

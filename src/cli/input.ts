@@ -4,6 +4,7 @@ import { isInteger, isSafeNumber, parse } from 'lossless-json'
 import { quote } from '../model/arguments.js'
 import { type ErrorCode, fail } from '../model/errors.js'
 import { fileError } from '../transfer/files/lines.js'
+import { replaceFile } from '../transfer/files/replace-file.js'
 
 /** The files read whole here hold one row, one table or some keys. */
 const MAX_FILE_BYTES = 64 * 1024 * 1024
@@ -25,6 +26,13 @@ export async function readJsonFile(path: string, toNumber?: (text: string) => un
     return fail('INVALID_FILE', `${quote(path)} is not UTF-8 text. Save it as UTF-8.`)
   }
   return parseWith(text, toNumber, 'INVALID_FILE', (place) => `${quote(path)} is not one JSON value: see ${place}.`)
+}
+
+/** Writes a file that appears under its name only once it is whole. */
+export function writeFile(path: string, texts: Iterable<string> | AsyncIterable<string>): Promise<void> {
+  return replaceFile(path, async (file) => {
+    for await (const text of texts) await file.appendFile(text)
+  }).catch((error) => Promise.reject(fileError(error, 'write', path)))
 }
 
 /** Reads a flag's JSON. By default a long integer becomes a `bigint`, so that nothing is rounded. */

@@ -1,6 +1,11 @@
 import { CommanderError } from 'commander'
 import { CliCommand, type Invocation } from './command.js'
+import { definitionCommands } from './commands/definitions.js'
+import { indexCommands } from './commands/indexes.js'
+import { rowCommands } from './commands/rows.js'
 import { serviceCommands } from './commands/services.js'
+import { tableCommands } from './commands/tables.js'
+import { upkeepCommands } from './commands/upkeep.js'
 import { EXIT } from './exit.js'
 import { printable } from './format.js'
 import type { Terminal } from './terminal.js'
@@ -8,6 +13,11 @@ import { packageVersion } from './version.js'
 
 /** In the order of `--help`. A group's file loads for every command, so it imports what is heavy only in its actions. */
 const GROUPS: Readonly<Record<string, (program: CliCommand) => void>> = {
+  'Tables:': tableCommands,
+  'Rows:': rowCommands,
+  'Indexes:': indexCommands,
+  'Definitions:': definitionCommands,
+  'Upkeep:': upkeepCommands,
   'Services:': serviceCommands,
 }
 

@@ -10,6 +10,7 @@ import { toRecordedError } from '../engine/mirror/context.js'
 import { boundOutbox } from '../engine/mirror/reconcile.js'
 import type { RecordedError } from '../engine/mirror/status.js'
 import { trimStreams } from '../engine/stream/upkeep.js'
+import { observeJob } from '../engine/telemetry/background.js'
 import { abortedError, type CallOptions, checkCallOptions, MAX_TIMEOUT_MS } from '../model/call.js'
 import { fail, hasCode } from '../model/errors.js'
 import type { Database } from '../postgres/database.js'
@@ -125,18 +126,22 @@ export async function readJobStatus<Name extends JobName>(engine: Engine, job: N
 async function perform(engine: Engine, job: JobName, run: Run): Promise<Outcome<unknown> & { report: JobReport }> {
   const { catalog, database, logger } = engine
   const [begun, startedAt] = [Date.now(), await catalog.now()]
-  const outcome: Outcome<RemovedBy[JobName]> =
-    job === INDEX_TTL.name
-      ? await runIndexTtl({ trims: (all) => indexTrims(engine.mirror.feeder.context, all) }, run)
-      : await runTableTtl(
-          {
-            tableNames: async () => (await catalog.list()).map(({ name }) => name),
-            sweep: (table) => sweepIfDue(engine, table),
-            trimStreams: (signal) => trimStreams(engine, signal),
-            boundOutbox: () => boundOutbox(engine),
-          },
-          run,
-        )
+  const outcome = await observeJob(
+    job,
+    run.trigger,
+    async (): Promise<Outcome<RemovedBy[JobName]>> =>
+      job === INDEX_TTL.name
+        ? await runIndexTtl({ trims: (all) => indexTrims(engine.mirror.feeder.context, all) }, run)
+        : await runTableTtl(
+            {
+              tableNames: async () => (await catalog.list()).map(({ name }) => name),
+              sweep: (table) => sweepIfDue(engine, table),
+              trimStreams: (signal) => trimStreams(engine, signal),
+              boundOutbox: () => boundOutbox(engine),
+            },
+            run,
+          ),
+  )
   const { removed, failures } = outcome
   const errors = failures
     .filter((error) => !hasCode(error, 'STORE_CLOSED'))

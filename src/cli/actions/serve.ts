@@ -4,12 +4,15 @@ import { checkArray } from '../../model/arguments.js'
 import { fail } from '../../model/errors.js'
 import type { Cli } from '../cli.js'
 import { readBytes, readJsonFile } from '../input.js'
+import type { Monitor } from '../monitor.js'
 
 interface ServeFlags extends Pick<EndpointOptions, 'port' | 'host' | 'instance' | 'maxTables' | 'maxRequests'> {
   readonly keys?: string
   readonly tlsCert?: string
   readonly tlsKey?: string
   readonly jobs: boolean
+  readonly metricsPort?: number
+  readonly metricsHost: string
 }
 
 export async function serveEndpoint(cli: Cli, flags: ServeFlags): Promise<void> {
@@ -18,8 +21,15 @@ export async function serveEndpoint(cli: Cli, flags: ServeFlags): Promise<void> 
   const options = { port, host, instance, maxTables, maxRequests, keys, tls: await readTls(flags) }
   checkEndpointOptions(options)
   const logger = await cli.serviceLogger()
-  const endpoint = await serve(await cli.store({ jobs, logger }), options)
+  const store = await cli.store({ jobs, logger })
+  const endpoint = await serve(store, options)
+  let monitor: Monitor | undefined
   try {
+    if (flags.metricsPort !== undefined) {
+      const { startMonitor } = await import('../monitor.js')
+      monitor = await startMonitor(store, flags.metricsHost, flags.metricsPort, false)
+      logger.info({ url: monitor.url }, 'Serving health and metrics.')
+    }
     // A key that the operator gave is never printed.
     const made = keys ? undefined : endpoint.keys[0]
     const { url } = endpoint
@@ -30,7 +40,7 @@ export async function serveEndpoint(cli: Cli, flags: ServeFlags): Promise<void> 
     await cli.stopped()
     logger.info({ signal: cli.terminal.signal.reason }, 'Finishing the requests in progress.')
   } finally {
-    await endpoint.close()
+    await Promise.all([monitor?.close(), endpoint.close()])
   }
 }
 

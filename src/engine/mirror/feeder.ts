@@ -8,6 +8,7 @@ import { keyFromTexts } from '../../model/keys.js'
 import { expiryCutoff } from '../../model/retention.js'
 import { isLive, type Mirror, readMirror, recordError } from '../../postgres/mirror/mirrors.js'
 import { enqueue, readEntrySpan } from '../../postgres/mirror/outbox.js'
+import { observeMirrorStep } from '../telemetry/background.js'
 import { type MirrorContext, minVersionOf, toRecordedError, type Waiter } from './context.js'
 import { isSound } from './soundness.js'
 import { type Step, takeStep } from './steps.js'
@@ -32,7 +33,7 @@ export class Feeder {
   step(id: number): Promise<Step> {
     const running = this.#steps.get(id)
     if (running) return running
-    const step = this.#turn(() => takeStep(this.context, id))
+    const step = this.#turn(() => observeMirrorStep(this.context.database.schemaName, () => takeStep(this.context, id)))
       .catch(async (error): Promise<Step> => {
         // Deleted under the step's hands: the next step deals with it.
         if ((isMissingIndex(error) || hasCode(error, 'TABLE_NOT_FOUND')) && !(await this.check(id)))

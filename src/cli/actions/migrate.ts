@@ -1,0 +1,18 @@
+import { hasCode } from '../../model/errors.js'
+import { prepareJobs } from '../../store/jobs.js'
+import type { Cli } from '../cli.js'
+import { EXIT, type ExitCode } from '../exit.js'
+
+export async function migrate(cli: Cli, { check = false }: { check?: boolean }): Promise<ExitCode> {
+  try {
+    const { database } = (await cli.store({ migrate: !check })).engine
+    // Connecting passes over a job queue that the role may not create. Here that is a failure.
+    await prepareJobs(database, !check)
+    await cli.print({ upToDate: true }, `Schema ${database.schemaName} is up to date.`)
+    return EXIT.ok
+  } catch (error) {
+    if (!hasCode(error, 'MIGRATION_REQUIRED')) throw error
+    await cli.print({ upToDate: false }, 'The schema is missing or out of date. Run cellstore migrate.')
+    return EXIT.findings
+  }
+}
