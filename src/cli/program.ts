@@ -1,7 +1,9 @@
 import { CommanderError } from 'commander'
 import { CliCommand, type Invocation } from './command.js'
 import { definitionCommands } from './commands/definitions.js'
+import { fileCommands } from './commands/files.js'
 import { indexCommands } from './commands/indexes.js'
+import { migrationCommands } from './commands/migration.js'
 import { rowCommands } from './commands/rows.js'
 import { serviceCommands } from './commands/services.js'
 import { tableCommands } from './commands/tables.js'
@@ -18,6 +20,8 @@ const GROUPS: Readonly<Record<string, (program: CliCommand) => void>> = {
   'Indexes:': indexCommands,
   'Definitions:': definitionCommands,
   'Upkeep:': upkeepCommands,
+  'Files:': fileCommands,
+  'Leaving Tablestore:': migrationCommands,
   'Services:': serviceCommands,
 }
 

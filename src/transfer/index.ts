@@ -13,3 +13,16 @@ export {
   type ImportProgress,
   type Reject,
 } from './files/options.js'
+export { type CopyCounts, type CopyOptions, type CopyProgress, type CopyResult, copyTables } from './live/copy.js'
+export { type CutoverOptions, type CutoverResult, cutOver } from './live/cutover.js'
+export { type FollowOptions, type FollowProgress, followTables } from './live/follow.js'
+export type { MigrationOptions, RefusedRow, TablestoreConfig } from './live/options.js'
+export { type CopyPlan, type PlanOptions, planCopy, type TablePlan } from './live/plan.js'
+export {
+  type Difference,
+  type VerifiedTable,
+  type VerifyOptions,
+  type VerifyProgress,
+  type VerifyResult,
+  verifyTables,
+} from './live/verify.js'

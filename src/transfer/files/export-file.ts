@@ -33,7 +33,7 @@ export async function exportFile(
   options: ExportOptions = {},
 ): Promise<ExportResult> {
   checkExportOptions(path, options)
-  const { format = /\.csv$/i.test(path) ? 'csv' : 'jsonl', onProgress, ...call } = options
+  const { format = /\.csv$/i.test(path) ? 'csv' : 'jsonl', columns, onProgress, ...call } = options
   const table = await runCall(call, engine.timeoutMs, () => engine.rows.loadTable(name))
 
   const pass = async (
@@ -50,7 +50,7 @@ export async function exportFile(
     }
     await file.truncate()
     await append(header)
-    const request = { range: {}, order: table.key, query, limit: Number.POSITIVE_INFINITY }
+    const request = { range: {}, order: table.key, query: { ...query, columns }, limit: Number.POSITIVE_INFINITY }
     for await (const rows of scanPages(engine.rows, refTo(table), request, call)) {
       await append(toText(rows))
       progress.rows += rows.length
@@ -63,7 +63,10 @@ export async function exportFile(
     if (format === 'jsonl') {
       return pass(file, '', { versions: ALL_VERSIONS }, (rows) => rows.map((row) => writeRow(table, row)).join(''))
     }
-    const csv = new CsvWriter(table)
+    const csv = new CsvWriter({
+      ...table,
+      columns: table.columns.filter(({ name }) => columns?.includes(name) ?? true),
+    })
     for (let passes = 0; passes < CSV_PASSES; passes++) {
       const { width } = csv
       const result = await pass(file, csv.header(), {}, (rows) => csv.rows(rows))

@@ -1,6 +1,7 @@
 import { parse } from 'lossless-json'
 import { isRecord } from '../../model/arguments.js'
-import type { Change } from '../../model/change.js'
+import type { CellChange, Change } from '../../model/change.js'
+import { MAX_VERSION } from '../../model/retention.js'
 import { readCliRow } from './cli-rows.js'
 import { readRow } from './json-lines.js'
 import { isBlank } from './lines.js'
@@ -17,9 +18,22 @@ export function jsonReader(target: Target): Reader {
     if ('key' in row) return readRow(target, row)
     return readCliRow(target.table, typeOf, LONG_NUMBER.test(text) ? parseObject(text, parse) : row)
   }
+  const finish = target.options.ignoreVersions ? versionDropper() : (change: Change): Change => change
   return {
     read: (lines) =>
-      lines.filter(({ text }) => !isBlank(text)).map((line) => toEntry(line, () => toChange(line.text.trim()))),
+      lines.filter(({ text }) => !isBlank(text)).map((line) => toEntry(line, () => finish(toChange(line.text.trim())))),
+  }
+}
+
+/** Leaves each column's newest value, without its version. A line that continues a row has only older ones. */
+function versionDropper(): (change: Change) => Change {
+  const seen = new Set<string>()
+  const versionOf = (cell: CellChange): number => (cell.kind === 'set' ? cell.version : undefined) ?? MAX_VERSION
+  return (change) => {
+    if (change.kind === 'put') seen.clear()
+    const newestFirst = change.cells.toReversed().sort((a, b) => versionOf(b) - versionOf(a))
+    const cells = newestFirst.filter(({ column }) => !seen.has(column) && seen.add(column))
+    return { ...change, cells: cells.map((cell) => ({ ...cell, version: undefined }) as CellChange), restore: {} }
   }
 }
 

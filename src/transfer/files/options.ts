@@ -1,5 +1,5 @@
 import { Info } from 'luxon'
-import { checkArray, checkProperties, checkRecord, kindOf, quote } from '../../model/arguments.js'
+import { checkArray, checkName, checkProperties, checkRecord, kindOf, quote } from '../../model/arguments.js'
 import { CALL_OPTIONS, type CallOptions, checkCallOptions } from '../../model/call.js'
 import { type ErrorCode, fail } from '../../model/errors.js'
 import { VALUE_TYPES } from '../../model/values.js'
@@ -37,6 +37,8 @@ export interface ImportOptions extends CallOptions {
   readonly format?: ImportFormat | undefined
   /** Types for columns that the table does not declare, or in place of those that it does. */
   readonly types?: Readonly<Record<string, FileColumnType>> | undefined
+  /** `jsonl`: keeps each column's newest value, under the current time, so that its TTL starts again. */
+  readonly ignoreVersions?: boolean | undefined
   /** Any label that `TextDecoder` knows, such as `gbk` or `utf-16le`. Default: UTF-8. */
   readonly encoding?: string | undefined
   /** The character between fields. Default: whichever of comma, semicolon, tab and bar fits the file. */
@@ -70,6 +72,8 @@ export interface ExportProgress {
 export interface ExportOptions extends CallOptions {
   /** Default: `csv` if the path ends in `.csv`, otherwise `jsonl`. */
   readonly format?: ExportFormat | undefined
+  /** The columns to write beside the key. Default: all. */
+  readonly columns?: readonly string[] | undefined
   /** A CSV export that meets undeclared columns starts again with a wider header, and so does the count. */
   readonly onProgress?: ((progress: ExportProgress) => void) | undefined
 }
@@ -77,6 +81,7 @@ export interface ExportOptions extends CallOptions {
 const DATAX = IMPORT_FORMATS.filter((format) => format.startsWith('datax'))
 /** The options that only some formats take. */
 const FORMATS_BY_OPTION: Partial<Record<keyof ImportOptions, readonly ImportFormat[]>> = {
+  ignoreVersions: ['jsonl'],
   delimiter: ['csv', ...DATAX],
   nullText: ['csv', ...DATAX],
   decimal: ['csv'],
@@ -107,6 +112,7 @@ export function checkImportOptions(path: string, options: ImportOptions): void {
   checkChoice(options.dateOrder, ['dmy', 'mdy'], 'dateOrder')
   checkChoice(options.fileFormat, ['text', 'csv'], 'fileFormat')
   checkChoice(options.byteEncoding, ['base64', 'utf8'], 'byteEncoding')
+  checkKind(options.ignoreVersions, 'boolean', 'ignoreVersions')
   checkKind(options.onReject, 'function', 'onReject')
   for (const name of ['encoding', 'delimiter', 'nullText', 'timeZone', 'rejectsFile'] as const) {
     checkKind(options[name], 'string', name)
@@ -135,7 +141,8 @@ export function checkOptionsFit(options: ImportOptions, format: ImportFormat): v
 }
 
 export function checkExportOptions(path: string, options: ExportOptions): void {
-  checkProperties(options, COMMON_OPTIONS, "the export's options")
+  checkProperties(options, [...COMMON_OPTIONS, 'columns'], "the export's options")
+  for (const name of checkArray(options.columns ?? [], 'columns')) checkName(name, 'column')
   checkCommon(path, options, EXPORT_FORMATS)
 }
 
@@ -152,7 +159,7 @@ function checkChoice(value: unknown, choices: readonly string[], what: string): 
   }
 }
 
-function checkKind(value: unknown, kind: 'string' | 'function', what: string): void {
+function checkKind(value: unknown, kind: 'string' | 'boolean' | 'function', what: string): void {
   if (value !== undefined && typeof value !== kind) {
     fail('INVALID_ARGUMENT', `${what} must be a ${kind}, not ${kindOf(value)}.`)
   }
