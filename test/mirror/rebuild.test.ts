@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { days } from '../../src/index.js'
 import { engineIndexes, openSearchStore } from '../support/search.js'
 import { codeOf, openStore } from '../support/stores.js'
-import { cannotRun, eventually, mirrored, notesTable, openNotes, rowsUpTo } from './support.js'
+import { cannotRun, counted, eventually, mirrored, notesTable, openNotes, rowsUpTo } from './support.js'
 
 const WIDER = { fields: { text: 'keyword', tag: 'keyword' } } as const
 
@@ -62,7 +62,7 @@ describe.skipIf(cannotRun)('building and changing an index', () => {
     await query("update $.mirrors set heartbeat_at = 9e12, leased_until = 9e12 * (phase = 'building')::int")
     expect(await status()).toMatchObject({ phase: 'rebuilding', progress: { rows: 0 }, rowCount: 3 })
     expect(await mirrored(store, {})).toEqual(before)
-    const needsTag = { accepts: ({ fields }) => fields.some(({ name }) => name === 'tag') }
+    const needsTag = { where: { tag: { exists: false } } }
     expect(await codeOf(mirrored(store, { ...needsTag, timeoutMs: 300 }))).toBe('INDEX_NOT_READY')
 
     // This process has not looked at the mirrors since before the new one was made.
@@ -87,8 +87,9 @@ describe.skipIf(cannotRun)('building and changing an index', () => {
     const search = async (consistent: boolean) => {
       for (let seen = 0; changing; ) {
         const least = consistent ? written : seen
-        seen = Object.keys(await mirrored(other, { consistent })).length
+        seen = await counted(other, { consistent })
         expect(seen).toBeGreaterThanOrEqual(least)
+        expect(seen).toBeLessThanOrEqual(written + 1)
       }
     }
     const change = async () => {
@@ -101,6 +102,33 @@ describe.skipIf(cannotRun)('building and changing an index', () => {
     await Promise.all([write(), search(true), search(false), change().finally(() => (changing = false))])
     expect(await store.verifySearchIndex('notes', 'main')).toMatchObject({ rows: written, missing: 0, different: 0 })
     expect(logger.warnings).toEqual([])
+  })
+
+  test.each([
+    ['search', {}, /_search/],
+    ['consistent search', { consistent: true }, /_refresh/],
+  ])('a %s whose index is swapped and deleted under it answers from the new one', async (_, options, request) => {
+    const { store, repo, joinThroughRelay } = await openNotes()
+    const { relay, other } = await joinThroughRelay()
+    for (const [id, end] of ['release', 'cut'].entries()) {
+      await mirrored(other)
+      const held = relay.hold(request)
+      const searching = mirrored(other, options)
+      await held.reached
+      await repo.putRow({ id, text: 'a' })
+      await store.rebuildSearchIndex('notes', 'main')
+      held[end]()
+      expect(await searching).toMatchObject({ [id]: 'a' })
+    }
+  })
+
+  test('a cursor from before a rebuild goes on after it', async () => {
+    const { store, repo } = await openNotes()
+    await repo.putRows(rowsUpTo(3))
+    const { cursor } = await repo.search('main', { limit: 2, consistent: true })
+    await store.updateSearchIndex('notes', 'main', WIDER)
+    await store.drainSearchIndexes()
+    expect(await mirrored(store, { cursor })).toEqual({ 2: 'a' })
   })
 
   test('a write in an open transaction is not missed by a build that starts meanwhile', async () => {
@@ -127,7 +155,7 @@ describe.skipIf(cannotRun)('building and changing an index', () => {
   })
 
   test('two stores with the same tables share no index', async () => {
-    const [one, two] = await Promise.all([openNotes(), openNotes(notesTable(), { embedded: 'memory' })])
+    const [one, two] = [await openNotes(), await openNotes(notesTable(), { embedded: 'memory' })]
     await one.repo.putRow({ id: 1, text: 'one' })
     await two.repo.putRow({ id: 2, text: 'two' })
     expect([await mirrored(one.store), await mirrored(two.store)]).toEqual([{ 1: 'one' }, { 2: 'two' }])

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest'
 import { days } from '../../src/index.js'
 import { elasticsearch } from '../support/search.js'
 import { codeOf, DAY, openStore, T0 } from '../support/stores.js'
-import { eventually, mirrored, notesTable, openNotes } from './support.js'
+import { counted, eventually, mirrored, notesTable, openNotes } from './support.js'
 
 const MIDNIGHT = T0 - (T0 % DAY)
 
@@ -20,6 +20,9 @@ describe('R9 and R10', () => {
     await expect(store.updateTable('notes', { timeToLive: days(7) - 1 })).rejects.toThrow(
       '[table ttl] must be bigger than or equal search index ttl',
     )
+    await store.updateTable('notes', { timeToLive: days(7) + 1 })
+    await store.updateTable('notes', { timeToLive: days(7) })
+    expect([await setIndex(days(7) - 1), await setIndex(days(7))]).toEqual(['ok', 'ok'])
     expect(await setIndex(days(7) + 1)).toBe('INDEX_TTL_EXCEEDS_TABLE')
     expect(await setIndex(-1)).toBe('INDEX_TTL_EXCEEDS_TABLE')
     const longer = { timeToLive: days(8), fields: { text: 'keyword' } } as const
@@ -45,6 +48,16 @@ describe('R9 and R10', () => {
     expect(await codeOf(store.updateTable('notes', { updateFullRow: false }))).toBe('INDEX_TTL_NEEDS_WHOLE_ROWS')
     await setIndex(-1)
     await store.updateTable('notes', { updateFullRow: false })
+  })
+
+  test('so does any index on a table with a TTL', async () => {
+    const store = await open({ timeToLive: days(7), searchIndexes: {} }, {})
+    const create = (more = {}) =>
+      codeOf(store.createSearchIndex('notes', 'main', { fields: { text: 'keyword' }, ...more }))
+    expect(await create()).toBe('INDEX_TTL_NEEDS_WHOLE_ROWS')
+    expect(await create({ timeToLive: -1 })).toBe('INDEX_TTL_EXCEEDS_TABLE')
+    await store.updateTable('notes', { updateFullRow: true })
+    expect(await create()).toBe('ok')
   })
 })
 
@@ -105,13 +118,18 @@ describe.skipIf(!elasticsearch)('R11', () => {
 describe.skipIf(!elasticsearch)('R12', () => {
   const expiring = () => notesTable({ timeToLive: days(2), allowUpdate: false })
   const EXPIRY = T0 + 2 * DAY + 1000
+  const OLDER = { where: { text: 'older' } }
 
   test('an expired row is gone at once, and back as soon as the TTL is raised', async () => {
     const { store, repo, clock, status } = await openNotes(expiring())
     await repo.putRow({ id: 1, text: 'mirrored in time' })
     await store.drainSearchIndexes()
+    clock.now = EXPIRY - 1
+    expect(await counted(store, {})).toBe(1)
+    clock.now = T0
     await repo.putRow({ id: 2, text: 'mirrored too late' })
     clock.now = EXPIRY
+    expect([await mirrored(store, {}), await counted(store, {})]).toEqual([{}, 0])
     expect(await mirrored(store)).toEqual({})
     expect(await status()).toMatchObject({ rowCount: 0 })
     await store.updateTable('notes', { timeToLive: days(3) })
@@ -137,11 +155,13 @@ describe.skipIf(!elasticsearch)('R12', () => {
   test('a consistent search sees a cell expire out of a living row, and come back, with no sweep', async () => {
     const { store, clock } = await openWithOlderText()
     clock.now = EXPIRY - 1
-    expect(await mirrored(store)).toStrictEqual({ 1: 'older' })
+    expect(await mirrored(store, { ...OLDER, consistent: true })).toStrictEqual({ 1: 'older' })
     clock.now = EXPIRY
-    expect(await mirrored(store)).toStrictEqual({ 1: undefined })
+    // Even before the mirror has followed, the cell is not returned.
+    expect(await mirrored(store, {})).toStrictEqual({ 1: undefined })
+    expect(await counted(store, { ...OLDER, consistent: true })).toBe(0)
     await store.updateTable('notes', { timeToLive: -1 })
-    expect(await mirrored(store)).toStrictEqual({ 1: 'older' })
+    expect(await mirrored(store, { ...OLDER, consistent: true })).toStrictEqual({ 1: 'older' })
   })
 
   test('the background mirror follows an expired cell by itself', async () => {
@@ -150,7 +170,7 @@ describe.skipIf(!elasticsearch)('R12', () => {
     store.engine.mirror.start()
     await eventually(async () => expect(await status()).toMatchObject({ attended: true }))
     clock.now = EXPIRY
-    await eventually(async () => expect(await mirrored(store, {})).toStrictEqual({ 1: undefined }))
+    await eventually(async () => expect(await counted(store, OLDER)).toBe(0))
   })
 
   test('what the sweep deletes stays gone when the TTL is raised', async () => {

@@ -1,7 +1,4 @@
 import { vi } from 'vitest'
-import { fromDocument } from '../../src/elasticsearch/document.js'
-import { findable, findDocuments } from '../../src/elasticsearch/mirror/queries.js'
-import type { TargetOptions } from '../../src/engine/mirror/targets.js'
 import { type ConnectOptions, col, defineTable, type Store } from '../../src/index.js'
 import { startRelay } from '../support/relay.js'
 import { elasticsearch, openSearchStore } from '../support/search.js'
@@ -52,15 +49,15 @@ export async function openNotes(table = notesTable(), options: ConnectOptions = 
   }
 }
 
-/** Each findable row's `text` by its id: exactly what the documents hold, with no expired cell taken out. */
-export function mirrored(store: Store, options: TargetOptions = { consistent: true }, index = 'main') {
-  return store.engine.mirror.withTarget('notes', index, options, async ({ client, name, table, minVersion }) => {
-    const found = await findDocuments(client, name, { query: findable(minVersion), limit: 50_000, parts: ['row'] })
-    const rows = found.map(({ row }) => fromDocument(table.key, row))
-    return Object.fromEntries(
-      rows.map(({ key, cells }) => [key[0], cells.find((cell) => cell.column === 'text')?.value]),
-    )
-  })
+/** The `text` of each row that a search finds, by its id. */
+export async function mirrored(store: Store, options: object = { consistent: true }) {
+  const { rows } = await store.table('notes').search('main', { limit: 1000, ...options })
+  return Object.fromEntries(rows.map(({ id, text }) => [id, text]))
+}
+
+/** How many rows a search counts. */
+export async function counted(store: Store, options: object = { consistent: true }) {
+  return (await store.table('notes').search('main', { limit: 0, total: true, ...options })).total
 }
 
 export function eventually<T>(check: () => Promise<T>, timeout = 30_000) {

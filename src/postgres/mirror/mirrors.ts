@@ -175,8 +175,7 @@ export interface MirrorPulse {
 export async function readPulse(session: Session, id: number): Promise<MirrorPulse | undefined> {
   const { schema } = session
   const text = `
-    select ${NOW_MS}, t.revision, m.cutoff, m.heartbeat_at,
-      (select queued_at from ${schema}.outbox where mirror_id = m.id order by id limit 1)
+    select ${NOW_MS}, t.revision, m.cutoff, m.heartbeat_at, ${schema}.oldest_queued_at(m.id)
     from ${schema}.mirrors m join ${schema}.tables t on t.id = m.table_id where m.id = $1 and m.phase = 'serving'`
   const [row] = await session.query({ text, name: statementName(text) }, [id])
   return (
@@ -200,7 +199,7 @@ export interface MirrorPoll {
 
 export async function pollMirrors(session: Session): Promise<MirrorPoll> {
   const { schema } = session
-  const pending = `(select true from ${schema}.outbox where mirror_id = m.id order by id limit 1)`
+  const pending = `${schema}.oldest_queued_at(m.id)`
   const text = `
     select (select concat_ws(' ', count(*), max(id), sum(revision)) from ${schema}.tables), coalesce(json_agg(
       json_build_array(id, leased_until <= ${NOW_MS} and (phase <> 'serving' or ${pending} is not null)) order by id), '[]')

@@ -104,7 +104,8 @@ export async function discardEntries(session: Session, mirrorId: number, limit: 
   const outbox = `${session.schema}.outbox`
   const [[count] = []] = await session.query(
     `with gone as (
-       delete from ${outbox} where ctid = any(array(select ctid from ${outbox} where mirror_id = $1 limit $2)) returning 1)
+       delete from ${outbox}
+       where mirror_id = $1 and id in (select id from ${outbox} where mirror_id = $1 order by id limit $2) returning 1)
      select count(*) from gone`,
     [mirrorId, limit],
   )
