@@ -62,6 +62,13 @@ describe('batches', () => {
     ])
   })
 
+  it('applies repeated increments of one row in order', async () => {
+    const tableName = await fx.createTable()
+    const add = { ...put(1), type: 'UPDATE', attributeColumns: [{ INCREMENT: [{ n: long(2) }] }] }
+    await fx.sdk.batchWriteRow({ tables: [{ tableName, rows: [put(1), add, add] }] })
+    expect(await fx.db.store.table(tableName).getRow({ shop: 'a', id: 1n })).toMatchObject({ n: 5n })
+  })
+
   it('writes nothing if the request as a whole is at fault', async () => {
     const tableName = await fx.createTable()
     const good = { tableName, rows: [put(1)] }

@@ -1,6 +1,11 @@
 import fc from 'fast-check'
 import { describe, expect, it } from 'vitest'
-import { BulkExportRequest, BulkExportResponse } from '../../src/endpoint/wire/messages/rows.js'
+import {
+  BulkExportRequest,
+  BulkExportResponse,
+  GetRangeRequest,
+  GetRangeResponse,
+} from '../../src/endpoint/wire/messages/rows.js'
 import { crcOfBytes, INF_MAX, INF_MIN, keyCells } from '../../src/endpoint/wire/plain-buffer.js'
 import { readRows } from '../../src/endpoint/wire/plain-buffer-reader.js'
 import { writeKey } from '../../src/endpoint/wire/plain-buffer-writer.js'
@@ -69,16 +74,12 @@ describe('ranges', () => {
     expect([rows.length, next?.id]).toEqual([2, 2n])
   })
 
-  it('exports in bulk, as PlainBuffer or as a row matrix', async () => {
+  it('answers as PlainBuffer or as a row matrix, in bulk exports and in ranges', async () => {
     const tableName = await tableOf(numbered(2, (id) => (id ? { b: true } : {})))
     const bound = (value) => writeKey(keyCells([{ name: 'shop' }, { name: 'id' }], [value, value]))
+    const whole = { tableName, inclusiveStartPrimaryKey: bound(INF_MIN), exclusiveEndPrimaryKey: bound(INF_MAX) }
     const send = (more: object) =>
-      call(fx.endpoint, 'BulkExport', [BulkExportRequest, BulkExportResponse], {
-        tableName,
-        inclusiveStartPrimaryKey: bound(INF_MIN),
-        exclusiveEndPrimaryKey: bound(INF_MAX),
-        ...more,
-      })
+      call(fx.endpoint, 'BulkExport', [BulkExportRequest, BulkExportResponse], { ...whole, ...more })
     expect(readRows((await send({ dataBlockTypeHint: 0 })).rows).map(({ cells }) => cells.length)).toEqual([0, 1])
     const { rows } = await send({ columnsToGet: ['id', 'b'] })
     const expected = [
@@ -91,5 +92,12 @@ describe('ranges', () => {
     ]
     expect(Buffer.from(rows.subarray(0, -1)).toString('hex')).toBe(expected.join('').replaceAll(' ', ''))
     expect(rows.at(-1)).toBe(crcOfBytes(0, rows, 0, rows.length - 1))
+
+    const read = { ...whole, direction: 0, maxVersions: 1, columnsToGet: ['id', 'b'], dataBlockTypeHint: 1 }
+    const range = (more: object) =>
+      call(fx.endpoint, 'GetRange', [GetRangeRequest, GetRangeResponse], { ...read, ...more })
+    expect(await range({})).toMatchObject({ dataBlockType: 1, rows })
+    const versioned = await range({ maxVersions: 2, returnEntirePrimaryKeys: false })
+    expect(readRows(versioned.rows).map(({ key }) => key)).toMatchObject([[{ value: 0n }], [{ value: 1n }]])
   })
 })

@@ -88,6 +88,8 @@ describe('rows', () => {
     ])
     expect(await values({ timeRange: { specificTime: T0 + 3 } })).toEqual(['v3'])
     expect(await values({ timeRange: { specificTime: T0 + 1 } })).toBeUndefined()
+    expect((await get(tableName, { timeRange: { specificTime: T0 + 3 } })).c).toBe('v3')
+    expect(await outcomeOf(values({ timeRange: { specificTime: T0 }, maxVersions: 2 }))).toContain('at the same time')
     await update(tableName, [{ DELETE: [{ c: long(T0 + 4) }] }, { DELETE_ALL: ['other'] }])
     expect(await get(tableName)).toEqual({ shop: 'a', id: 1n, c: 'v3' })
   })

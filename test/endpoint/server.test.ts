@@ -4,6 +4,7 @@ import { once } from 'node:events'
 import http from 'node:http'
 import https from 'node:https'
 import net from 'node:net'
+import { createInterface } from 'node:readline'
 import { buffer } from 'node:stream/consumers'
 import { inspect } from 'node:util'
 import { deflateSync, inflateSync } from 'node:zlib'
@@ -13,6 +14,7 @@ import { OPERATIONS } from '../../src/endpoint/operations/index.js'
 import { CompositeColumnValueFilter, FilterMessage } from '../../src/endpoint/wire/messages/filters.js'
 import { GetRowRequest } from '../../src/endpoint/wire/messages/rows.js'
 import { TableNameRequest } from '../../src/endpoint/wire/messages/tables.js'
+import { keyCells } from '../../src/endpoint/wire/plain-buffer.js'
 import { writeKey } from '../../src/endpoint/wire/plain-buffer-writer.js'
 import { signRequest } from '../../src/endpoint/wire/signing.js'
 import { credentialsOf, describeFailure, openEndpoint, post, useEndpoint } from '../support/endpoint.js'
@@ -188,6 +190,26 @@ describe('the server', () => {
     }
     expect((await post(endpoint, 'PutRow', new Uint8Array(1001))).outcome).toBe(BUSY)
     await expect.poll(() => list({}, endpoint)).toBe('ok')
+  })
+
+  it('keeps no more answers than its limit for a client that does not read them', async () => {
+    const tableName = await fx.createTable()
+    const [a, b] = ['a'.repeat(2 ** 21), 'b'.repeat(2 ** 20)]
+    await fx.db.store.table(tableName).putRow({ shop: 'a', id: 1n, a, b })
+    const endpoint = await openEndpoint(fx.db.store, { maxBufferedBytes: 2 ** 20 })
+    const primaryKey = writeKey(keyCells([{ name: 'shop' }, { name: 'id' }], ['a', 1n]))
+    const body = GetRowRequest.encode({ tableName, primaryKey, maxVersions: 1 })
+    const headers = { ...signRequest(credentialsOf(endpoint), '/GetRow', body), 'content-length': body.length }
+    const head = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`)
+    const request = Buffer.concat([Buffer.from(`POST /GetRow HTTP/1.1\r\nhost: test\r\n${head.join('')}\r\n`), body])
+    const socket = net.connect(endpoint.port, '127.0.0.1')
+    socket.write(Buffer.concat(Array(4).fill(request)))
+    const statuses: string[] = []
+    for await (const line of createInterface(socket)) {
+      if (statuses.push(...(line.match(/(?<=HTTP\/1.1 )\d+/g) ?? [])) === 4) break
+    }
+    socket.destroy()
+    expect(statuses).toEqual(expect.arrayContaining(['200', '503']))
   })
 
   it('answers the requests in progress before it closes, and waits for no idle client', async () => {

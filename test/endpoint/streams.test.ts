@@ -47,7 +47,9 @@ describe('streams', () => {
       },
       { actionType: 3, cells: [], deleted: true, sequence: sequence(T0 + 10, 2) },
     ])
-    expect((await read(second.nextShardIterator)).streamRecords).toEqual([])
+    // Readers take an iterator that stands still to mean that they have caught up.
+    const { nextShardIterator } = second
+    expect(await read(nextShardIterator)).toMatchObject({ streamRecords: [], nextShardIterator })
     expect((await read(await iteratorOf(tableName, { timestamp: (T0 + 5) * 1000 }))).streamRecords).toHaveLength(2)
   })
 

@@ -4,12 +4,17 @@ import {
   AddDefinedColumnRequest,
   ComputeSplitPointsBySizeRequest,
   ComputeSplitPointsBySizeResponse,
+  CreateIndexRequest,
   CreateTableRequest,
   DeleteDefinedColumnRequest,
+  DescribeTableResponse,
+  TableNameRequest,
   UpdateTableRequest,
   UpdateTableResponse,
 } from '../../src/endpoint/wire/messages/tables.js'
+import { INF_MAX, INF_MIN } from '../../src/endpoint/wire/plain-buffer.js'
 import { readOneRow } from '../../src/endpoint/wire/plain-buffer-reader.js'
+import { writeValue } from '../../src/endpoint/wire/plain-buffer-writer.js'
 import { col, days, defineTable } from '../../src/index.js'
 import {
   call,
@@ -18,6 +23,7 @@ import {
   openEndpoint,
   outcomeOf,
   plain,
+  post,
   sdkKey,
   TableStore,
   useEndpoint,
@@ -99,6 +105,40 @@ describe('tables', () => {
     const outcome = await outcomeOf(create(request))
     expect(outcome).toMatch(/^400 OTSParameterInvalid/)
     expect(outcome).toContain(message)
+  })
+
+  it('echoes the points at which a table was split beforehand, and lists no time series tables', async () => {
+    const split = async (...points: (string | bigint)[]) => {
+      const tableName = uniqueName()
+      const ends = [INF_MIN, ...points, INF_MAX].map(writeValue)
+      const partitions = ends.slice(1).map((end, at) => ({ begin: ends[at], end }))
+      await create({ tableMeta: { tableName }, partitions })
+      const described = await call(fx.endpoint, 'DescribeTable', [TableNameRequest, DescribeTableResponse], {
+        tableName,
+      })
+      return described.shardSplits.map((key) => readOneRow(key).key[0]?.value)
+    }
+    expect(await split('a\0', 'b')).toEqual(['a\0', 'b'])
+    expect(await outcomeOf(split(...'0123456789'))).toContain('The count of partitions cannot be greater than 10')
+    expect(await outcomeOf(split(1n))).toContain('does not match with primary key')
+    expect(await outcomeOf(split(''))).toContain('can not be empty string')
+    expect(await outcomeOf(split('b', 'a'))).toContain('ascending')
+    expect(await post(fx.endpoint, 'ListTimeseriesTable', Buffer.of())).toMatchObject({
+      status: 200,
+      bytes: Buffer.of(),
+    })
+  })
+
+  it('refuses a sixth index, and a malformed one before it looks for the table', async () => {
+    const index = (primaryKey: string[]) => ({ name: uniqueName(), primaryKey, indexUpdateMode: 0, indexType: 0 })
+    const indexMetas = Array.from({ length: 6 }, () => index(['city']))
+    expect(await outcomeOf(create({ tableMeta: { definedColumn }, indexMetas }))).toBe(
+      '400 OTSParameterInvalid Number of index per table exceeds the quota:5.',
+    )
+    const request = { mainTableName: 'absent', indexMeta: index([]) }
+    expect(await outcomeOf(call(fx.endpoint, 'CreateIndex', [CreateIndexRequest, Empty], request))).toContain(
+      '[1, 4] in index.',
+    )
   })
 
   it('stops at the quota of tables', async () => {
