@@ -7,7 +7,7 @@ import {
 } from '../../src/endpoint/wire/messages/rows.js'
 import { writeRows } from '../../src/endpoint/wire/plain-buffer-writer.js'
 import { call, expecting, IGNORE, long, outcomeOf, plain, sdkKey, useEndpoint } from '../support/endpoint.js'
-import { collect } from '../support/stores.js'
+import { collect, T0 } from '../support/stores.js'
 
 describe('batches', () => {
   const fx = useEndpoint()
@@ -81,7 +81,15 @@ describe('batches', () => {
     expect(await send({ tableName, rows: [put(1), put(1, expecting('EXPECT_EXIST'))] })).toContain(
       'Repeated rows do not support row exist expectation check in BatchModify.',
     )
+    // Each row is 15 bytes of key, 1 of name, 8 of version, and its value.
+    const big = (id: number) => ({
+      ...put(id),
+      attributeColumns: [{ n: 'x'.repeat(2 ** 21 - 25 + id), timestamp: T0 }],
+    })
+    expect(await send({ tableName, rows: [big(1), big(2)] })).toContain('limit size: 4194304, data size: 4194305.')
     expect(await idsIn(tableName)).toEqual([])
+    const tooLong = [...'abcde'].map((name) => ({ [name]: 'x' }))
+    expect(await outcomeOf(fx.sdk.batchGetRow({ tables: [{ tableName, primaryKey: [tooLong] }] }))).toContain('[1, 4]')
     const keys = Array(101).fill(sdkKey('a', 1))
     expect(await outcomeOf(fx.sdk.batchGetRow({ tables: [{ tableName, primaryKey: keys }] }))).toContain(
       'upper limit: 100.',

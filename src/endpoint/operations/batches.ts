@@ -6,7 +6,7 @@ import { hasCode, type RowResult } from '../../model/errors.js'
 import { keyId } from '../../model/keys.js'
 import { invalid, nameOf, orRefusal, TablestoreError } from '../errors.js'
 import { consumed } from '../rows/capacity.js'
-import { type KeyCell, readKey, toKey } from '../rows/keys.js'
+import { checkKeyCount, type KeyCell, readKey, toKey } from '../rows/keys.js'
 import { RowReader, toSelection } from '../rows/reads.js'
 import { checkPartition, openTransaction, targetIn } from '../rows/transaction-scope.js'
 import {
@@ -69,6 +69,7 @@ export const batchOperations: Operations = {
     const readTable = async ({ tableName, keys, selection }: (typeof reads)[number]): Promise<RowAnswer[]> => {
       if (!selection) return []
       const reader = new RowReader(selection, await context.tables.current(tableName))
+      for (const cells of keys) checkKeyCount(reader.target.key, cells)
       const readRow = async (cells: readonly KeyCell[]): Promise<RowAnswer> => ({
         isOk: true,
         ...(await reader.get(context.engine.rows, toKey(reader.target.key, cells))),
@@ -133,16 +134,11 @@ function checkBatch<T extends { tableName: string }>(
 function toBatchWrites(name: string, tables: readonly TableWrites[]): RowWrite[][] {
   if (tables.length === 0) invalid(`No row is specified in ${name}.`)
   checkBatch(tables, ({ rows }) => rows.length, MAX_ROWS_WRITTEN)
-  let bytes = 0
   const writes = tables.map(({ tableName, rows }) => {
     if (rows.length === 0) invalid(`No operation is specified for table: '${tableName}'.`)
-    return rows.map((row) => {
-      const write = toRowWrite(nameOf(OPERATION_TYPES, row.type, 'operation type'), row)
-      bytes += write.bytes
-      return write
-    })
+    return rows.map((row) => toRowWrite(nameOf(OPERATION_TYPES, row.type, 'operation type'), row))
   })
-  checkDataSize(name, bytes)
+  checkDataSize(name, writes.flat())
   return writes
 }
 

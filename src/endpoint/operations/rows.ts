@@ -11,7 +11,7 @@ function writeRow(name: string, kind: Change['kind']): Operation {
   return operation('write', WriteRowRequest, WriteRowResponse, async (request, { engine, tables }) => {
     const { tableName, transactionId } = request
     const write = toRowWrite(kind, request)
-    checkDataSize(name, write.bytes)
+    checkDataSize(name, [write])
     if (transactionId === undefined) {
       return tables.withCached(tableName, async (target) =>
         answerWrite(write, target, await engine.rows.write(target.ref, toChange(write, checkWritable(target)))),

@@ -50,8 +50,14 @@ export function checkLength(kind: string, column: string, value: Value, limit: n
   }
 }
 
+/** Only an index's completed key may be longer than a table's. A fault here fails a whole batch. */
+export function checkKeyCount(columns: readonly KeyColumn[], cells: readonly KeyCell[]): void {
+  if (cells.length > LIMITS.keyColumns && columns.length <= LIMITS.keyColumns) refuseKeyCount()
+}
+
 /** Checks a key against the schema. */
 export function matchKey(columns: readonly KeyColumn[], cells: readonly KeyCell[]): void {
+  checkKeyCount(columns, cells)
   if (cells.length !== columns.length)
     refuse('OTSInvalidPK', `Validate PK size fail. Input: ${cells.length}, Meta: ${columns.length}.`)
   for (let at = 0; at < columns.length; at++) {

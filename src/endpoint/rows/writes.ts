@@ -32,7 +32,7 @@ export interface RowWrite {
   readonly allocatesKey: boolean
   readonly returns: keyof typeof RETURN_TYPES
   readonly returnedColumns: readonly string[] | undefined
-  /** The size of the key and the cells, by which limits and capacity go. */
+  /** The size of the key and the cells, by which capacity goes. */
   readonly bytes: number
 }
 
@@ -69,7 +69,13 @@ export function toRowWrite(kind: Change['kind'], { row, condition: guard, return
   }
 }
 
-export function checkDataSize(operation: string, bytes: number): void {
+/** Unlike capacity, the limit on a request counts 8 bytes for each version that it gives. */
+export function checkDataSize(operation: string, writes: readonly RowWrite[]): void {
+  let bytes = 0
+  for (const write of writes) {
+    bytes += write.bytes
+    for (const cell of write.cells) if ('version' in cell && cell.version !== undefined) bytes += 8
+  }
   if (bytes > LIMITS.bytesPerWrite) {
     invalid(
       `The total data size of ${operation} request exceeds the limit, limit size: ${LIMITS.bytesPerWrite}, data size: ${bytes}.`,
