@@ -159,7 +159,7 @@ function stepsTo(item: Item, level: Level): Json[] {
 }
 
 function onField({ field, missing }: { field: FieldRef; missing?: Scalar | undefined }): Json {
-  // As text, a missing value is read by the field's own rules, and a long stays exact.
+  // As text, a missing value is read by the field's own rules.
   const text = typeof missing === 'object' ? `${missing.lat},${missing.lon}` : missing?.toString()
   return {
     field: measuredPathOf(field),

@@ -1,6 +1,7 @@
 import type { CallOptions } from '../../model/call.js'
 import { CellstoreError, fail } from '../../model/errors.js'
 import type { Row } from '../../model/rows.js'
+import { type Checked, positiveParts, type Query } from '../../model/search/query.js'
 import type { CheckedSearch, SearchResult } from '../../model/search/request.js'
 import type { CheckedScan } from '../../model/search/scan.js'
 import type { Position } from '../../model/search/tokens.js'
@@ -43,6 +44,7 @@ const TOO_LARGE = [
   'too_many_nested_clauses',
   'too_complex_to_determinize_exception',
 ]
+const BAD_SCORE = ['illegal_argument_exception', 'exception']
 
 export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
   const { limit, collapse, scores, total } = search
@@ -52,7 +54,7 @@ export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
     search_after: limit === 0 ? undefined : search.after,
     from: limit === 0 ? undefined : search.offset || undefined,
     size: search.rowsForToken ?? limit,
-    track_total_hits: total,
+    track_total_hits: sortsBySeveralValues(search) || total,
     track_scores: scores || undefined,
     collapse: collapse && limit > 0 ? { field: pathOf(collapse) } : undefined,
     aggs: toEngineAggregations(search.aggregations, search.scope),
@@ -61,9 +63,12 @@ export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
 }
 
 export async function runSearch(index: Searchable, search: CheckedSearch, rows: RowReader): Promise<SearchResult> {
-  const response = await send(index, `/${index.name}/_search`, toSearchBody(search, index.minVersion))
+  const response = await send(index, `/${index.name}/_search`, toSearchBody(search, index.minVersion)).catch((error) =>
+    scoresByField(search.query) && hasFailureType(error, ...BAD_SCORE) ? refuseScore() : Promise.reject(error),
+  )
   const found = response.hits.hits
   const last = found.length === search.rowsForToken ? found[search.limit - 1] : undefined
+  const counted = response.hits.total?.value ?? 0
   const readMatch = matchReader(rows.keyColumns, search.query, search.highlight)
   return {
     hits: found.slice(0, search.limit).map((hit) => {
@@ -71,7 +76,7 @@ export async function runSearch(index: Searchable, search: CheckedSearch, rows: 
       const { score, highlights, innerHits } = readMatch(hit, row, [])
       return { row: rows.project(row), score, highlights, innerHits }
     }),
-    total: search.total === false ? undefined : (response.hits.total?.value ?? 0),
+    total: search.total === false ? undefined : search.total === true ? counted : Math.min(counted, search.total),
     token: last && search.tokenAfter(last.sort),
     aggregations: fromEngineAggregations(search.aggregations, response.aggregations ?? {}, search.scope, rows),
   }
@@ -108,6 +113,23 @@ export async function runScan(
     last: hits.at(-1)?.sort,
     snapshotId: response.pit_id ?? snapshotId,
   }
+}
+
+/** OpenSearch fails when it tries to skip rows by a number of which they can have several. Counting all stops it trying. */
+function sortsBySeveralValues({ sort: [first], limit }: CheckedSearch): boolean {
+  return limit > 0 && first?.by === 'field' && (first.field.array || first.field.parent !== undefined)
+}
+
+function scoresByField(query: Query<Checked>): boolean {
+  const own = query.type === 'functionScore' && query.functions.some(({ type }) => type === 'fieldValue')
+  return own || positiveParts(query).some(scoresByField)
+}
+
+function refuseScore(): never {
+  return fail(
+    'INVALID_QUERY',
+    "A fieldValue function gave some row a score that is negative or no number. Use a modifier such as log1p, or a 'where' that leaves such rows out.",
+  )
 }
 
 /** Leaves out tombstones, and the rows that have expired but are still in the index (R12). */

@@ -19,6 +19,7 @@ import {
 import type { Table } from '../../model/table.js'
 import type { Engine } from '../engine.js'
 import type { SearchTarget } from '../mirror/targets.js'
+import { observeCall } from '../telemetry/calls.js'
 
 export interface SearchCallOptions extends CallOptions {
   /** First waits until every change committed before the call can be found. */
@@ -113,11 +114,14 @@ export class IndexSearch {
     // Only a request that the new layout alone can answer waits for a rebuild. A bad one is refused at once.
     const accepts = (earlier: SearchLayout): boolean => suits(earlier) || !suits(this.#declaredLayout())
     const options = { signal, timeoutMs, consistent, accepts }
-    return this.#engine.mirror.withTarget(this.#table, this.#index, options, async (target) => {
+    const answer = async (target: SearchTarget): Promise<T & Answered> => {
       const { table, layout } = target
       if (this.#keyShape !== undefined) checkSameKey(table, this.#keyShape)
       return { table, layout, ...(await run(target, check(layout))) }
-    })
+    }
+    return observeCall('search', this.#table, () =>
+      this.#engine.mirror.withTarget(this.#table, this.#index, options, answer),
+    )
   }
 
   #declaredLayout(): SearchLayout | undefined {

@@ -41,7 +41,7 @@ interface OnField<F extends Form> {
 }
 
 interface Ordered {
-  /** The fewest rows that a group must have. Default 1. */
+  /** The fewest rows that a group must have. Default 1. With 0, a histogram fills its gaps with empty groups. */
   readonly minCount?: number | undefined
   readonly sort?: readonly GroupSorter[] | undefined
 }

@@ -75,6 +75,11 @@ export function isCaseSensitive(analyzer: Analyzer): boolean {
   return 'caseSensitive' in analyzer && analyzer.caseSensitive
 }
 
+/** A token in the index's case. The engine lowers each character by itself, which differs from JavaScript for two. */
+export function inIndexCase(analyzer: Analyzer, token: string): string {
+  return isCaseSensitive(analyzer) ? token : token.replaceAll('İ', 'i').replaceAll('Σ', 'σ').toLowerCase()
+}
+
 /**
  * What finds an analyzer's tokens, as a regular expression that both Java and JavaScript read alike. It matches the
  * tokens themselves, or for `split` what lies between them. For `fuzzy`, these are the tokens of a query.

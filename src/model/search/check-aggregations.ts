@@ -1,5 +1,6 @@
 import { checkArray, checkInteger, checkRecord, quote } from '../arguments.js'
 import { fail } from '../errors.js'
+import { isSafeInteger } from '../values.js'
 import {
   type Aggregation,
   DATE_UNITS,
@@ -82,7 +83,10 @@ function onField(
   const field = checker.sortable(item.field, `the ${item.type} aggregation`, FIELD_TYPES_FOR[item.type])
   // A metric is a double, so a fraction can stand in for a missing integer.
   const asDouble = field.type === 'long' && item.type !== 'field' && item.type !== 'distinctCount'
-  return { field, missing: plainValue(checker, asDouble ? { ...field, type: 'double' } : field, item.missing) }
+  const missing = plainValue(checker, asDouble ? { ...field, type: 'double' } : field, item.missing)
+  if (typeof missing === 'bigint' && !isSafeInteger(missing))
+    fail('UNSUPPORTED', "The engine would round a 'missing' beyond ±(2^53 - 1). Use a smaller one.")
+  return { field, missing }
 }
 
 function checkMetric(checker: QueryChecker, item: Metric): Metric<Checked> {
@@ -152,7 +156,8 @@ function checkGroupBy(
     ...grouping,
     min,
     max,
-    minCount,
+    // The engine would take the keys of empty groups from every row that it holds, deleted and expired ones too.
+    minCount: grouping.type === 'field' ? Math.max(minCount, 1) : minCount,
     size: size(item.size),
     sort: Array.from(sorters, (sorter) => checkGroupSorter(sorter, own)),
   }

@@ -1,7 +1,7 @@
 import { checkArray, checkInteger, quote } from '../arguments.js'
 import { fail } from '../errors.js'
 import { sizeOf } from '../values.js'
-import { isCaseSensitive } from './analyzers.js'
+import { inIndexCase } from './analyzers.js'
 import { checkChoice, checkNumber, checkText, optional } from './checks.js'
 import type { Scalar } from './field-values.js'
 import { checkPoint, type FieldRef, type FieldScope, ORDERED, TEXTUAL } from './fields.js'
@@ -120,5 +120,5 @@ function checkPattern(
   }
   checkSearchLimit(type === 'prefix' ? 'prefixBytes' : 'patternBytes', sizeOf(text), `The size in bytes of ${what}`)
   // The tokens are in lower case, and these queries skip the analyzer.
-  return { type, field, text: analyzer && !isCaseSensitive(analyzer) && !scope.lenient ? text.toLowerCase() : text }
+  return { type, field, text: analyzer && !scope.lenient ? inIndexCase(analyzer, text) : text }
 }

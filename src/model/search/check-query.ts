@@ -206,6 +206,8 @@ export class QueryChecker extends FieldScope {
         "missingField does not work with IP fields, nested fields, the mode 'avg', or dates of different precision.",
       )
     }
+    if (field.type === 'ip' && sorter.missingValue !== undefined)
+      fail('UNSUPPORTED', "missingValue does not work with IP fields. Use missing: 'first' or 'last'.")
     return {
       missing: checkChoice(sorter.missing ?? 'last', ['first', 'last'], "A sort's missing"),
       missingField,

@@ -4,6 +4,7 @@ import { fail } from '../errors.js'
 import {
   type Analyzer,
   escapeRegex,
+  inIndexCase,
   isCaseSensitive,
   overlappingWords,
   queryTerms,
@@ -125,8 +126,7 @@ function testsOf(query: Query<Checked>, field: FieldRef): FieldQuery<Checked>[] 
 }
 
 function termsOf(analyzer: Analyzer, text: string): Token[] {
-  const tokens = tokenize(analyzer, text)
-  return isCaseSensitive(analyzer) ? tokens : tokens.map((token) => ({ ...token, text: token.text.toLowerCase() }))
+  return tokenize(analyzer, text).map((token) => ({ ...token, text: inIndexCase(analyzer, token.text) }))
 }
 
 function finderFor(analyzer: Analyzer, test: FieldQuery<Checked>): Finder {
@@ -156,7 +156,7 @@ function finderFor(analyzer: Analyzer, test: FieldQuery<Checked>): Finder {
     case 'match':
     case 'phrase': {
       if (test.type === 'phrase' && analyzer.type === 'fuzzy') return substrings([test.text])
-      const terms = queryTerms(analyzer, test).map((term) => (isCaseSensitive(analyzer) ? term : term.toLowerCase()))
+      const terms = queryTerms(analyzer, test).map((term) => inIndexCase(analyzer, term))
       if (test.type === 'match' || terms.length < 2) return anyOf(terms)
       return (_, tokens) =>
         tokens.flatMap((_, at) =>

@@ -20,7 +20,7 @@ interface Grouped<F extends Field> {
 }
 
 interface Ordered {
-  /** The fewest rows that a group must have. Default 1. */
+  /** The fewest rows that a group must have. Default 1. With 0, a histogram fills its gaps with empty groups. */
   readonly minCount?: number | undefined
   /** By `$key`, `$count` or one of the groups' own metrics, as in `[{ revenue: 'desc' }]`. */
   readonly sort?: readonly { readonly [by: string]: SortOrder | undefined }[] | undefined

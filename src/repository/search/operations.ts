@@ -5,7 +5,7 @@ import { checkBoolean, checkInteger, checkProperties, kindOf } from '../../model
 import { abortedError, CALL_OPTIONS } from '../../model/call.js'
 import { fail } from '../../model/errors.js'
 import { optional } from '../../model/search/checks.js'
-import type { Query } from '../../model/search/query.js'
+import type { SearchRequest } from '../../model/search/request.js'
 import { checkScanPart } from '../../model/search/scan.js'
 import type { Fields, RowMapper } from '../mapper.js'
 import { toColumnNames } from '../reads.js'
@@ -13,12 +13,13 @@ import type { UntypedShape } from '../shape.js'
 import { checkDefined } from '../where.js'
 import type { ParallelScanOptions, SearchOptions } from './options.js'
 import { fromMatch, ResultReader } from './results.js'
-import { toAggregations } from './to-aggregations.js'
+import { type Asked, toAggregations } from './to-aggregations.js'
 import { QueryTranslator, toHighlight } from './to-query.js'
 
 export type AnySearchOptions = SearchOptions<UntypedShape, string>
 export type AnyScanOptions = ParallelScanOptions<UntypedShape, string>
 
+const WHAT = "the search's options"
 const COMMON_OPTIONS = ['where', 'columns', 'consistent', 'onInvalidRow', ...CALL_OPTIONS]
 const PAGE_OPTIONS = ['sort', 'limit', 'offset', 'cursor', 'total', 'collapse']
 const SEARCH_OPTIONS = [...COMMON_OPTIONS, ...PAGE_OPTIONS, 'scores', 'scoring', 'highlight', 'aggregations']
@@ -29,8 +30,6 @@ const MAX_PARALLEL = 64
 /** What a search and a scan both start from. */
 interface Plan {
   readonly index: IndexSearch
-  readonly translator: QueryTranslator
-  readonly query: Query
   readonly call: SearchCallOptions
   readonly reader: ResultReader
 }
@@ -41,21 +40,8 @@ export async function search(
   name: string,
   options: AnySearchOptions = {},
 ): Promise<Fields> {
-  const { index, translator, query, call, reader } = plan(engine, mapper, name, options, SEARCH_OPTIONS)
-  const { sort = [], limit, offset, cursor, total, scores, scoring, collapse } = options
-  const aggregations = optional(options.aggregations, (input) => toAggregations(translator, input)) ?? []
-  const request = {
-    query: scoring === undefined ? query : translator.scoring(query, scoring),
-    sort: translator.sort(sort),
-    limit,
-    offset,
-    token: cursor,
-    total,
-    scores,
-    collapse,
-    highlight: optional(options.highlight, toHighlight),
-    aggregations,
-  }
+  const { index, call, reader } = plan(engine, mapper, name, options, SEARCH_OPTIONS)
+  const request = toSearchRequest(options)
   const result = await index.search(request, call)
   const [rows, hits]: [Fields[], Fields[]] = [[], []]
   for (const hit of result.hits) {
@@ -69,7 +55,27 @@ export async function search(
     hits,
     total: result.total,
     cursor: result.token,
-    aggregations: reader.aggregations(aggregations, result.aggregations),
+    aggregations: reader.aggregations(request.aggregations, result.aggregations),
+  }
+}
+
+export function toSearchRequest(
+  options: AnySearchOptions,
+): SearchRequest & { readonly aggregations: readonly Asked[] } {
+  const { sort = [], limit, offset, cursor, total, scores, scoring, collapse, highlight, aggregations } = options
+  const translator = new QueryTranslator()
+  const query = translator.whereIn(options, WHAT) ?? { type: 'all' }
+  return {
+    query: scoring === undefined ? query : translator.scoring(query, scoring),
+    sort: translator.sort(sort),
+    limit,
+    offset,
+    token: cursor,
+    total,
+    scores,
+    collapse,
+    highlight: optional(highlight, toHighlight),
+    aggregations: aggregations === undefined ? [] : toAggregations(translator, aggregations),
   }
 }
 
@@ -80,11 +86,11 @@ export function scan(
   name: string,
   options: AnyScanOptions = {},
 ): AsyncGenerator<Fields, void, undefined> {
-  const { index, query, call, reader } = plan(engine, mapper, name, options, SCAN_OPTIONS)
-  checkDefined(options, ['part'], "the scan's options")
+  const { index, call, reader } = plan(engine, mapper, name, options, SCAN_OPTIONS)
+  checkDefined(options, ['part'], WHAT)
   const { part = { index: 0, count: 1 }, parallel = DEFAULT_PARALLEL, snapshot = false } = options
   const request = {
-    query,
+    query: new QueryTranslator().whereIn(options, WHAT),
     part: checkScanPart(checkProperties(part, ['index', 'count'], "'part'")),
     parallel: checkInteger(parallel, 'parallel', 1, MAX_PARALLEL),
     snapshot: checkBoolean(snapshot, 'snapshot'),
@@ -107,17 +113,13 @@ function plan(
   options: AnySearchOptions | AnyScanOptions,
   known: readonly string[],
 ): Plan {
-  const what = "the search's options"
-  const given = checkProperties(options, known, what)
+  checkProperties(options, known, WHAT)
   const { columns, consistent = false, onInvalidRow, signal, timeoutMs } = options
   if (onInvalidRow !== undefined && typeof onInvalidRow !== 'function')
     fail('INVALID_ARGUMENT', `onInvalidRow must be a function, not ${kindOf(onInvalidRow)}.`)
-  const translator = new QueryTranslator()
   const names = optional(columns, (input) => toColumnNames(mapper, input))
   return {
     index: new IndexSearch(engine, mapper.ref.name, name, mapper.ref.keyShape),
-    translator,
-    query: translator.whereIn(given, what) ?? { type: 'all' },
     call: { signal, timeoutMs, consistent: checkBoolean(consistent, 'consistent') },
     reader: new ResultReader(mapper, names, onInvalidRow),
   }

@@ -6,18 +6,11 @@ import type { AggregationResults, AggregationsOf } from './aggregation-types.js'
 import type { ChildrenOf, Field, FieldsOf, Having, SearchIndexName } from './fields.js'
 import type { HighlightOf, ScoringOf, SortOf, WhereOf } from './query-types.js'
 
-/** The `where` of a search of one index. */
-export type SearchWhere<S extends Shape, Index extends SearchIndexName<S>> = WhereOf<FieldsOf<S, Index>>
-/** The `sort` of a search of one index. */
-export type SearchSort<S extends Shape, Index extends SearchIndexName<S>> = SortOf<FieldsOf<S, Index>>
-/** The `aggregations` of a search of one index. */
-export type SearchAggregations<S extends Shape, Index extends SearchIndexName<S>> = AggregationsOf<FieldsOf<S, Index>>
-
 interface Matching<S extends Shape, Index extends SearchIndexName<S>, Columns>
   extends SearchCallOptions,
     Pick<RangeOptions<S>, 'onInvalidRow'> {
   /** Default: every row. */
-  readonly where?: SearchWhere<S, Index>
+  readonly where?: WhereOf<FieldsOf<S, Index>>
   /** The columns to return, indexed or not. Default: all. */
   readonly columns?: Columns
 }
@@ -27,10 +20,10 @@ export interface SearchOptions<
   Index extends SearchIndexName<S>,
   Columns extends Projection<S> = Projection<S>,
   Total extends boolean | number | undefined = boolean | number | undefined,
-  Aggregations = SearchAggregations<S, Index>,
+  Aggregations = AggregationsOf<FieldsOf<S, Index>>,
 > extends Matching<S, Index, Columns> {
   /** Default: the index's presort, never relevance. The key breaks ties. */
-  readonly sort?: SearchSort<S, Index> | undefined
+  readonly sort?: SortOf<FieldsOf<S, Index>> | undefined
   /** Default 10, at most 1,000. With 0, only the total and the aggregations come back. */
   readonly limit?: number | undefined
   readonly offset?: number | undefined
@@ -44,7 +37,8 @@ export interface SearchOptions<
   /** Only the first row for each value of this field. The total and the aggregations still see all rows. */
   readonly collapse?: Having<FieldsOf<S, Index>, 'keyword' | 'long' | 'double' | 'date'>['path'] | undefined
   readonly highlight?: HighlightOf<FieldsOf<S, Index>> | undefined
-  readonly aggregations?: Aggregations
+  // The type is inferred from the first branch and checked against the second, which catches a misspelt name.
+  readonly aggregations?: [Aggregations] extends [never] ? Aggregations : AggregationsOf<FieldsOf<S, Index>> | undefined
 }
 
 /** Why a row, or a child of a nested field, matched. */

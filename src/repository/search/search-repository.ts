@@ -3,9 +3,10 @@ import { StreamRepository } from '../changes.js'
 import type { MapperSource } from '../mapper-source.js'
 import type { Projection, Selected } from '../options.js'
 import type { Shape } from '../shape.js'
-import type { SearchIndexName } from './fields.js'
+import type { AggregationsOf } from './aggregation-types.js'
+import type { FieldsOf, SearchIndexName } from './fields.js'
 import { type AnyScanOptions, type AnySearchOptions, scan, search } from './operations.js'
-import type { ParallelScanOptions, SearchAggregations, SearchOptions, SearchPage } from './options.js'
+import type { ParallelScanOptions, SearchOptions, SearchPage } from './options.js'
 
 /** The part of a repository that reads the table's search indexes. */
 export class SearchRepository<S extends Shape> extends StreamRepository<S> {
@@ -31,7 +32,7 @@ export class SearchRepository<S extends Shape> extends StreamRepository<S> {
     Index extends SearchIndexName<S>,
     const Columns extends Projection<S> = undefined,
     Total extends boolean | number | undefined = undefined,
-    const Aggregations extends SearchAggregations<S, Index> = Record<never, never>,
+    const Aggregations extends AggregationsOf<FieldsOf<S, Index>> = Record<never, never>,
   >(
     index: Index,
     options?: SearchOptions<S, NoInfer<Index>, Columns, Total, Aggregations>,

@@ -50,7 +50,7 @@ export class QueryTranslator {
   }
 
   /** The `where` of `owner`, if it has one. */
-  whereIn(owner: Test, what: string, parent = '', depth = 1): Query | undefined {
+  whereIn(owner: { readonly where?: unknown }, what: string, parent = '', depth = 1): Query | undefined {
     checkDefined(owner, ['where'], what)
     return owner.where === undefined ? undefined : this.where(owner.where, parent, depth)
   }
