@@ -13,6 +13,9 @@ jobs:
     name: Node ${{ matrix.node }}, Elasticsearch from ${{ matrix.services }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
+    env:
+      # The runner's own browser, since Ubuntu packages Chromium only as a snap.
+      CELLSTORE_TEST_CHROMIUM: /usr/bin/google-chrome
     strategy:
       fail-fast: false
       matrix:
