@@ -6,6 +6,7 @@ import { isLive, type Mirror, readMirrors } from '../../postgres/mirror/mirrors.
 import { measureBacklog } from '../../postgres/mirror/outbox.js'
 import type { Activity } from '../activity.js'
 import { runCall } from '../call.js'
+import { watchIndexes } from '../telemetry/background.js'
 import { type CatalogContext, toRecordedError, type Waiter } from './context.js'
 import { Feeder } from './feeder.js'
 import { boundOutbox, mirrorsOf, reconcile, stopFeeding } from './reconcile.js'
@@ -48,6 +49,7 @@ export class SearchMirror implements SearchTargets {
   readonly #activity: Activity
   readonly #engine: { feeder: Feeder; router: Router } | undefined
   #worker: MirrorWorker | undefined
+  #unwatch: (() => void) | undefined
 
   constructor(context: CatalogContext, activity: Activity, client: SearchClient | undefined) {
     this.#context = context
@@ -68,11 +70,13 @@ export class SearchMirror implements SearchTargets {
 
   /** Keeps the indexes up to date in the background, if this process has an engine. */
   start(): void {
+    this.#unwatch ??= watchIndexes(this.#context)
     this.#worker ??= this.#engine && new MirrorWorker(this.#engine.feeder)
   }
 
   /** Ends the engine requests in flight, which loses nothing, and waits for the work that made them. */
   async close(): Promise<void> {
+    this.#unwatch?.()
     await Promise.all([this.#worker?.stop(), this.#engine?.feeder.context.client.close()])
     await this.#engine?.feeder.settle()
   }
