@@ -117,9 +117,9 @@ describe('batches', () => {
     const send = async (name: string) => {
       const request = { tableName: name, rows: [wirePut('a', 1n), wirePut('b', 2n)] }
       const { rows } = await call(fx.endpoint, 'BulkImport', [BulkImportRequest, TableInBatchResponse], request)
-      return rows.map(({ error }) => error?.code ?? 'ok')
+      return rows.map(({ error, consumed }) => error?.code ?? Number(consumed?.dataSize?.writeSize))
     }
-    expect(await send(tableName)).toEqual(['ok', 'ok'])
+    expect(await send(tableName)).toEqual([15, 15])
     expect(await idsIn(tableName)).toEqual([1n, 2n])
     expect(await send('absent')).toEqual(Array(2).fill('OTSObjectNotExist'))
   })

@@ -81,13 +81,14 @@ describe('ranges', () => {
     const send = (more: object) =>
       call(fx.endpoint, 'BulkExport', [BulkExportRequest, BulkExportResponse], { ...whole, ...more })
     expect(readRows((await send({ dataBlockTypeHint: 0 })).rows).map(({ cells }) => cells.length)).toEqual([0, 1])
-    const { rows } = await send({ columnsToGet: ['id', 'b'] })
+    const { rows, consumed } = await send({ columnsToGet: ['id', 'b'] })
+    expect([consumed.capacityUnit.read, Number(consumed.dataSize?.readSize)]).toEqual([0, 32])
     const expected = [
-      '53524d30 28000000 21000000 02000000 01000000', // magic, offsets of the rows and options, column counts
-      '040073686f70 02006964 010062', // shop, id, b
-      '0a01 0302000000', // whole keys, two rows
-      '02 030100000061 000000000000000000 06',
-      '02 030100000061 000100000000000000 0201',
+      '53524d30 22000000 1b000000 01000000 01000000', // magic, offsets of the rows and options, column counts
+      '02006964 010062', // id, b
+      '0a00 0302000000', // not the whole keys, two rows
+      '02 000000000000000000 06',
+      '02 000100000000000000 0201',
       '01',
     ]
     expect(Buffer.from(rows.subarray(0, -1)).toString('hex')).toBe(expected.join('').replaceAll(' ', ''))
@@ -96,7 +97,8 @@ describe('ranges', () => {
     const read = { ...whole, direction: 0, maxVersions: 1, columnsToGet: ['id', 'b'], dataBlockTypeHint: 1 }
     const range = (more: object) =>
       call(fx.endpoint, 'GetRange', [GetRangeRequest, GetRangeResponse], { ...read, ...more })
-    expect(await range({})).toMatchObject({ dataBlockType: 1, rows })
+    expect(await range({ returnEntirePrimaryKeys: false })).toMatchObject({ dataBlockType: 1, rows })
+    expect((await range({})).rows.toString()).toContain('shop')
     const versioned = await range({ maxVersions: 2, returnEntirePrimaryKeys: false })
     expect(readRows(versioned.rows).map(({ key }) => key)).toMatchObject([[{ value: 0n }], [{ value: 1n }]])
   })

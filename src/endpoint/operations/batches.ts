@@ -5,7 +5,7 @@ import type { Change, WriteResult } from '../../model/change.js'
 import { hasCode, type RowResult } from '../../model/errors.js'
 import { keyId } from '../../model/keys.js'
 import { invalid, nameOf, orRefusal, TablestoreError } from '../errors.js'
-import { consumed } from '../rows/capacity.js'
+import { consumed, consumedInBulk } from '../rows/capacity.js'
 import { checkKeyCount, type KeyCell, readKey, toKey } from '../rows/keys.js'
 import { RowReader, toSelection } from '../rows/reads.js'
 import { checkPartition, openTransaction, targetIn } from '../rows/transaction-scope.js'
@@ -112,7 +112,11 @@ export const batchOperations: Operations = {
       // Unlike BatchWriteRow, it reports a missing table row by row.
       return { tableName, rows: Array(writes.length).fill(failedRow(context.report(error))) }
     }
-    return { tableName, rows: await carryOut(toPlan(target, writes, {}), {}, context) }
+    const answers = await carryOut(toPlan(target, writes, {}), {}, context)
+    const rows = answers.map((row, at) =>
+      row.isOk ? { ...row, consumed: consumedInBulk(0, (writes[at] as RowWrite).bytes) } : row,
+    )
+    return { tableName, rows }
   }),
 }
 

@@ -2,7 +2,7 @@ import { scanPages } from '../../engine/rows/bulk.js'
 import { checkName } from '../../model/arguments.js'
 import type { Range } from '../../model/range.js'
 import { invalid, nameOf } from '../errors.js'
-import { type Consumed, consumed } from '../rows/capacity.js'
+import { consumed, consumedInBulk } from '../rows/capacity.js'
 import { matchKey, readKey, toRange } from '../rows/keys.js'
 import { RowReader, type RowSource, toSelection } from '../rows/reads.js'
 import { checkPartition, openTransaction, targetIn } from '../rows/transaction-scope.js'
@@ -28,7 +28,8 @@ const PAGE_BYTES = 4 * 1024 * 1024
 interface Page {
   readonly target: Target
   readonly rows: readonly WireRow[]
-  readonly consumed: Consumed
+  /** The size of all that was read for it. */
+  readonly bytes: number
   readonly nextStartPrimaryKey?: Uint8Array
 }
 
@@ -45,12 +46,13 @@ export const rangeOperations: Operations = {
     const asMatrix = nameOf(DATA_BLOCK_TYPES, dataBlockType, 'data block type') === 'rowMatrix'
     if (asMatrix && columnsToGet.length === 0) invalid('DBT_SIMPLE_ROW_MATRIX need at least one column to get.')
     const page = await getRange({ ...request, direction: DIRECTIONS.FORWARD, maxVersions: 1 }, context)
-    return encodePage(page, request, asMatrix)
+    const layout = { columnsToGet, returnEntirePrimaryKeys: !asMatrix }
+    return { ...encodePage(page, layout, asMatrix), consumed: consumedInBulk(page.bytes, 0) }
   }),
 }
 
 function encodePage(
-  { target, rows, ...page }: Page,
+  { target, rows, bytes, nextStartPrimaryKey }: Page,
   request: Pick<Decoded<typeof GetRangeRequest>, 'columnsToGet' | 'returnEntirePrimaryKeys'>,
   asMatrix: boolean,
 ): Encodable<typeof GetRangeResponse> {
@@ -63,7 +65,8 @@ function encodePage(
     : rows.map((row) => ({ ...row, key: row.key.filter(({ column }) => named.has(column)) }))
   const columns = [...named].filter((name) => !allKeyNames.includes(name))
   return {
-    ...page,
+    consumed: consumed(bytes),
+    nextStartPrimaryKey,
     dataBlockType: DATA_BLOCK_TYPES[asMatrix ? 'rowMatrix' : 'plainBuffer'],
     rows: asMatrix && rows.length > 0 ? writeRowMatrix(keyNames, columns, shown, wholeKeys) : writeRows(shown),
   }
@@ -104,12 +107,12 @@ async function readPage(source: RowSource, reader: RowReader, range: Range, limi
       const { row, bytes } = reader.present(found)
       if (rows.length === limit || scanned === most || (scanned > 0 && total + bytes > PAGE_BYTES)) {
         const nextStartPrimaryKey = writeKey(keyCells(target.key, found.position ?? found.key))
-        return { target, rows, consumed: consumed(total), nextStartPrimaryKey }
+        return { target, rows, bytes: total, nextStartPrimaryKey }
       }
       scanned++
       total += bytes
       if (row) rows.push(row)
     }
   }
-  return { target, rows, consumed: consumed(total) }
+  return { target, rows, bytes: total }
 }

@@ -20,6 +20,11 @@ export function consumed(readBytes: number | undefined, writtenBytes?: number): 
   return { capacityUnit: { read: units(readBytes), write: units(writtenBytes) } }
 }
 
+/** BulkImport and BulkExport are metered in bytes, and cost no units. */
+export function consumedInBulk(readSize: number, writeSize: number): Consumed {
+  return { ...consumed(undefined), dataSize: { readSize, writeSize } }
+}
+
 function units(bytes: number | undefined): number {
   return bytes === undefined ? 0 : Math.max(1, Math.ceil(bytes / UNIT_BYTES))
 }

@@ -1,9 +1,7 @@
 import { type KeyColumn, type KeyValue, keyValueFromText, keyValueToText } from '../../model/keys.js'
-import { LIMITS } from '../../model/limits.js'
 import type { TableTarget } from '../../model/table.js'
 import { compareValues, INT64_MAX, sizeOf, typeOf } from '../../model/values.js'
 import { invalid } from '../errors.js'
-import { checkLength } from '../rows/keys.js'
 import type { PartitionRange } from '../wire/messages/tables.js'
 import { keyCells, type WireValue } from '../wire/plain-buffer.js'
 import { readValue } from '../wire/plain-buffer-reader.js'
@@ -12,6 +10,7 @@ import type { Decoded } from '../wire/protobuf.js'
 import { notesOf, withNotes } from './notes.js'
 
 const MAX_PARTITIONS = 10
+const MAX_POINT_BYTES = 64
 
 /** Notes where a client wants a new table split. The points are only echoed: Postgres has no use for them. */
 export function withPartitions(table: TableTarget, partitions: readonly Decoded<typeof PartitionRange>[]): TableTarget {
@@ -27,12 +26,15 @@ export function describePartitions(table: TableTarget): Uint8Array[] {
   return notesOf(table).splitPoints?.map((text) => writeKey(keyCells(table.key, [keyValueFromText(type, text)]))) ?? []
 }
 
-function toPoint({ name, type }: KeyColumn, value: WireValue): KeyValue {
+function toPoint({ type }: KeyColumn, value: WireValue): KeyValue {
   if (typeof value === 'symbol' || typeOf(value) !== type)
     invalid('The value type of partition does not match with primary key.')
   if (value === INT64_MAX || value === -INT64_MAX - 1n)
     invalid('The value of partition range can not be INT64_MIN or INT64_MAX.')
   if (sizeOf(value) === 0) invalid(`The value of partition range can not be empty ${type}.`)
-  checkLength('primary key', name, value, LIMITS.keyValueBytes)
+  if (sizeOf(value) > MAX_POINT_BYTES)
+    invalid(
+      `The value of partition range exceeds the MaxLength:${MAX_POINT_BYTES} with CurrentLength:${sizeOf(value)}.`,
+    )
   return value as KeyValue
 }

@@ -7,4 +7,9 @@ export const ErrorMessage = message('ErrorMessage', { code: required(1, 'string'
 
 export const CapacityUnit = message('CapacityUnit', { read: optional(1, 'int32'), write: optional(2, 'int32') })
 
-export const ConsumedCapacity = message('ConsumedCapacity', { capacityUnit: required(1, CapacityUnit) })
+const DataSize = message('CapacityDataSize', { readSize: optional(1, 'int64'), writeSize: optional(2, 'int64') })
+
+export const ConsumedCapacity = message('ConsumedCapacity', {
+  capacityUnit: required(1, CapacityUnit),
+  dataSize: optional(2, DataSize),
+})
