@@ -1,4 +1,5 @@
-import { describe, expect, it } from 'vitest'
+import pg from 'pg'
+import { describe, expect, it, onTestFinished } from 'vitest'
 import { Empty } from '../../src/endpoint/wire/messages/common.js'
 import {
   AddDefinedColumnRequest,
@@ -28,7 +29,7 @@ import {
   TableStore,
   useEndpoint,
 } from '../support/endpoint.js'
-import { T0, uniqueName } from '../support/stores.js'
+import { postgres, T0, uniqueName } from '../support/stores.js'
 
 const definedColumn = [
   { name: 'city', type: 4 },
@@ -187,6 +188,26 @@ describe('tables', () => {
     expect(await outcomeOf(fx.sdk.getRow(row))).toContain('404 OTSObjectNotExist')
     expect(await dropColumn()).toBe('ok')
   })
+
+  it.skipIf(!postgres)(
+    'answers CreateIndex while a long build goes on, and reads the index once it is whole',
+    async () => {
+      const mainTableName = await fx.createTable({ tableMeta: { definedColumn } })
+      await fx.db.store.table(mainTableName).putRow({ shop: 'a', id: 1n, city: 'Quito' })
+      const client = new pg.Client(postgres)
+      await client.connect()
+      onTestFinished(() => client.end())
+      // A build waits for whoever may be writing.
+      const { id } = await fx.db.store.engine.catalog.load(mainTableName)
+      await client.query(`begin; lock ${fx.db.schema}.t${id}_heads in row exclusive mode`)
+      const name = uniqueName()
+      await fx.sdk.createIndex({ mainTableName, indexMeta: { name, primaryKey: ['city'], definedColumn: [] } })
+      const get = () => fx.sdk.getRow({ tableName: name, primaryKey: [{ city: 'Quito' }, ...sdkKey('a', 1)] })
+      expect(await outcomeOf(get())).toContain('Disallow read index table in building base state')
+      await client.query('rollback')
+      await expect.poll(async () => plain((await get()).row), { timeout: 20_000 }).toMatchObject({ city: 'Quito' })
+    },
+  )
 
   it('serves an index that the typed API declared, unless its name is ambiguous', async () => {
     const name = uniqueName()

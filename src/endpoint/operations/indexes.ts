@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { checkName } from '../../model/arguments.js'
 import { invalid, refuse } from '../errors.js'
 import { checkNewNames } from '../tables/namespace.js'
@@ -10,6 +11,9 @@ import {
   DropIndexRequest,
 } from '../wire/messages/tables.js'
 import { type Operations, operation } from './operation.js'
+
+/** A build that takes longer goes on after the answer, as in Tablestore, so that the client does not time out. */
+const BUILD_WAIT_MS = 1000
 
 /** Secondary indexes, and the defined columns that they are built on. */
 export const indexOperations: Operations = {
@@ -34,13 +38,24 @@ export const indexOperations: Operations = {
   }),
 
   CreateIndex: operation('write', CreateIndexRequest, Empty, async ({ mainTableName, indexMeta }, context) => {
-    await checkNewNames(context, [checkIndexMeta(indexMeta)])
-    await context.engine.admin.alter(mainTableName, (table) =>
-      checkIndexedTable({
-        ...table,
-        secondaryIndexes: [...table.secondaryIndexes, toSecondaryIndex(table, indexMeta)],
-      }),
+    const { admin, catalog, activity, logger } = context.engine
+    const index = checkIndexMeta(indexMeta)
+    await checkNewNames(context, [index])
+    const built = activity.run(() =>
+      admin.alter(mainTableName, (table) =>
+        checkIndexedTable({
+          ...table,
+          secondaryIndexes: [...table.secondaryIndexes, toSecondaryIndex(table, indexMeta)],
+        }),
+      ),
     )
+    while ((await Promise.race([built, sleep(BUILD_WAIT_MS)])) === undefined) {
+      if (!(await catalog.load(mainTableName)).secondaryIndexes.some(({ name }) => name === index)) continue
+      built.catch((error) =>
+        logger.error({ table: mainTableName, index, error }, 'A secondary index could not be built'),
+      )
+      break
+    }
     return {}
   }),
 
