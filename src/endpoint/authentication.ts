@@ -22,6 +22,8 @@ export class Authenticator {
   readonly #instance: string | undefined
   /** An unknown key costs the same work as a known one. */
   readonly #decoySecret = randomUUID()
+  /** The key last derived from each secret. Deriving one costs three times as much as the rest of the check. */
+  readonly #derived = new Map<string, { date: string; region: string; key: string }>()
 
   constructor({ keys, instance }: EndpointConfig) {
     this.#keys = new Map(keys.map((key) => [key.accessKeyId, key]))
@@ -41,7 +43,7 @@ export class Authenticator {
     const signDate = SIGNATURE_V4 in headers ? header('x-ots-signdate') : undefined
     const v4 = signDate !== undefined
     const secret = key?.accessKeySecret ?? this.#decoySecret
-    const signingKey = v4 ? deriveV4Key(secret, signDate, header('x-ots-signregion')) : secret
+    const signingKey = v4 ? this.#v4Key(secret, signDate, header('x-ots-signregion')) : secret
     const given = Buffer.from(header(v4 ? SIGNATURE_V4 : SIGNATURE_V2))
     const expected = Buffer.from(requestSignature(signingKey, v4, path, headers))
     const signed = given.length === expected.length && timingSafeEqual(given, expected)
@@ -54,6 +56,14 @@ export class Authenticator {
     if (this.#instance !== undefined && instance.toLowerCase() !== this.#instance)
       refuse('OTSAuthFailed', 'The instance is not found.')
     return { key, signingKey }
+  }
+
+  #v4Key(secret: string, date: string, region: string): string {
+    const last = this.#derived.get(secret)
+    if (last?.date === date && last.region === region) return last.key
+    const key = deriveV4Key(secret, date, region)
+    this.#derived.set(secret, { date, region, key })
+    return key
   }
 }
 

@@ -43,6 +43,9 @@ function broken(reason: string): never {
   return fail('INVALID_ARGUMENT', `Cell data broken, ${reason}.`)
 }
 
+/** The last column name read with each checksum. */
+const recentNames: string[] = Array(256).fill('')
+
 class Reader {
   readonly #bytes: Buffer
   #at = 0
@@ -88,8 +91,8 @@ class Reader {
   #cell(): WireCell {
     const bytes = this.#bytes
     const nameAt = this.#skip(this.#after(TAGS.name).#uint32())
-    const column = this.#text(nameAt)
     let crc = crcOfBytes(0, bytes, nameAt, this.#at)
+    const column = this.#name(nameAt, crc)
     let value: WireValue | undefined
     if (this.#takes(TAGS.value)) {
       const length = this.#uint32()
@@ -144,6 +147,18 @@ class Reader {
       }
     }
     return sequence
+  }
+
+  /** The name from `from` to here. Rows repeat their names, and comparing one costs less than decoding it. */
+  #name(from: number, crc: number): string {
+    const known = recentNames[crc] as string
+    let same = known.length === this.#at - from
+    for (let at = 0; same && at < known.length; at++) same = known.charCodeAt(at) === this.#bytes[from + at]
+    if (same) return known
+    const name = this.#text(from)
+    // As many characters as bytes means ASCII, which alone can be compared that way.
+    if (name.length === this.#at - from && name.length < 256) recentNames[crc] = name
+    return name
   }
 
   /** The text from `from` to here. Decoding puts U+FFFD for bad bytes, so only text with one needs a closer look. */

@@ -17,6 +17,7 @@ import {
 const CELL_OVERHEAD = 29
 const ROW_OVERHEAD = 34
 const SEQUENCE_BYTES = 19
+const SHORT_TEXT = 48
 
 /** Writes a PlainBuffer. With no rows it is empty, without even a header. */
 export function writeRows(rows: readonly WireRow[]): Uint8Array {
@@ -39,6 +40,7 @@ export function writeValue(value: WireValue): Uint8Array {
 }
 
 export function roomForValue(value: WireValue | undefined): number {
+  if (typeof value === 'string' && value.length <= SHORT_TEXT) return 5 + value.length * 3
   return 5 + (value === undefined || typeof value === 'symbol' ? 0 : sizeOf(value))
 }
 
@@ -97,7 +99,14 @@ export class ValueWriter {
 
   /** Text after its length in bytes. */
   protected text(text: string): this {
-    const length = this.bytes.write(text, this.at + 4)
+    const { bytes } = this
+    const start = this.at + 4
+    let length = 0
+    // A call into Node costs more than copying a short text by hand.
+    if (text.length <= SHORT_TEXT)
+      for (; length < text.length && text.charCodeAt(length) < 0x80; length++)
+        bytes[start + length] = text.charCodeAt(length)
+    if (length < text.length) length = bytes.write(text, start)
     this.uint32(length).at += length
     return this
   }
