@@ -31,6 +31,8 @@ describe.skipIf(!elasticsearch)('aggregations', () => {
       { 0: 3.5, 50: 4, 100: 4.5 },
     ],
     [{ percentiles: 'since', at: [100] }, { 100: new Date('2020-03-02') }],
+    [{ percentiles: 'level', at: [50] }, { 50: 9 }],
+    [{ percentiles: 'rating', at: [50], missing: 1 }, { 50: 3.5 }],
     [{ topRows: 2, sort: [{ seats: 'desc' }] }, [{ id: 3 }, { id: 1 }]],
     [{ groupBy: 'kind' }, groups(['cafe', 2], ['bakery', 1], ['bar', 1])],
     [{ groupBy: 'kind', minCount: 2 }, groups(['cafe', 2])],
@@ -107,6 +109,10 @@ describe.skipIf(!elasticsearch)('aggregations', () => {
     [{ composite: { kind: { groupBy: 'kind' } } }, { groups: [], cursor: undefined }],
   ])('%j of no rows', async (asked, result) => {
     expect(await aggregate(asked, { where: { name: 'nobody' } })).toStrictEqual(result)
+  })
+
+  test('the median of an even number of values lies between two', async () => {
+    expect(await aggregate({ percentiles: 'rating', at: [50] }, { where: { kind: 'cafe' } })).toEqual({ 50: 4.25 })
   })
 
   test('groups nest, and can be sorted by a metric of their own', async () => {

@@ -1,10 +1,7 @@
 import {
   type Aggregation,
-  type AggregationResult,
-  type Group,
   type GroupBy,
   type Grouping,
-  geohashCell,
   intervalMillis,
   isMetric,
   type Metric,
@@ -12,27 +9,14 @@ import {
 import type { Scalar } from '../../model/search/field-values.js'
 import { type FieldRef, liesWithin } from '../../model/search/fields.js'
 import type { Checked } from '../../model/search/query.js'
-import { checkPosition, decodeToken, encodeToken, type Position } from '../../model/search/tokens.js'
-import type { EngineHits, RowReader } from './hits.js'
+import { checkPosition, decodeToken } from '../../model/search/tokens.js'
 import type { Json } from './mapping.js'
+import { toEnginePercentiles } from './percentiles.js'
 import { measuredPathOf, pathOf, toEngineQuery, toEngineSort } from './query.js'
 
-type Item = Aggregation<Checked>
-type Of<Type> = Item & { readonly type: Type }
+export type Item = Aggregation<Checked>
 /** The nested field whose children are being aggregated, or `undefined` for rows. */
-type Level = FieldRef | undefined
-
-interface Bucket extends Json {
-  readonly key: unknown
-  readonly doc_count: number
-}
-
-interface Answer extends Json {
-  readonly value: number | null
-  readonly values: readonly { readonly key: number; readonly value: number | null }[]
-  readonly hits: EngineHits
-  readonly buckets: readonly Bucket[]
-}
+export type Level = FieldRef | undefined
 
 const ENGINE_TYPES: Partial<Record<Item['type'], string>> = {
   count: 'value_count',
@@ -47,14 +31,15 @@ const CALENDAR_UNITS = ['year', 'quarter', 'month', 'week', 'day']
 const CLOCK_CHANGE_MS = 3 * 3_600_000
 
 /** Aggregations go by their position, since the engine restricts names. `scope` is what their tokens are valid for. */
-export function toEngineAggregations(items: readonly Item[], scope: string, level?: Level): Json | undefined {
+export function toEngineAggregations(items: readonly Item[], scope: string, parent?: Item): Json | undefined {
   if (items.length === 0) return undefined
+  const level = parent && levelOf(parent)
   return Object.fromEntries(
     items.map((item, at) => {
       const body =
         'aggregations' in item
-          ? { ...groupBy(item, scope), aggs: toEngineAggregations(item.aggregations ?? [], scope, levelOf(item)) }
-          : metric(item as Metric<Checked>)
+          ? { ...groupBy(item, scope), aggs: toEngineAggregations(item.aggregations ?? [], scope, item) }
+          : metric(item as Metric<Checked>, parent !== undefined)
       return [
         nameAt(at),
         stepsTo(item, level).reduceRight((inner, step) => ({ ...step, aggs: { [nameAt(at)]: inner } }), body),
@@ -63,93 +48,17 @@ export function toEngineAggregations(items: readonly Item[], scope: string, leve
   )
 }
 
-export function fromEngineAggregations(
-  items: readonly Item[],
-  answers: Json,
-  scope: string,
-  rows: RowReader,
-  level?: Level,
-): AggregationResult[] {
-  return items.map((item, at) => {
-    const answer = stepsTo(item, level).reduce(
-      (outer) => outer[nameAt(at)] as Json,
-      answers[nameAt(at)] as Json,
-    ) as Answer
-    const group = (bucket: Bucket): Group => ({
-      count: bucket.doc_count,
-      aggregations: fromEngineAggregations(
-        (item as GroupBy<Checked>).aggregations ?? [],
-        bucket,
-        scope,
-        rows,
-        levelOf(item),
-      ),
-    })
-    const { name, type } = item
-    switch (type) {
-      case 'topRows':
-        return { name, type, rows: answer.hits.hits.map((hit) => rows.project(rows.whole(hit))) }
-      case 'percentiles': {
-        const typed = item.field.type === 'double' ? Number : (value: number): number => Math.trunc(Number(value)) + 0
-        const values = answer.values.flatMap(({ key, value }) =>
-          value === null ? [] : { percentile: key, value: typed(value) },
-        )
-        return { name, type, field: item.field, values }
-      }
-      case 'field':
-      case 'histogram':
-      case 'dateHistogram': {
-        const groups = answer.buckets.map((bucket) => ({ key: keyOf(item, bucket.key), ...group(bucket) }))
-        return {
-          name,
-          type,
-          field: item.field,
-          groups: groups.filter(({ key }) => reachesIntoBounds(item, key as number)),
-        }
-      }
-      case 'range':
-      case 'distance': {
-        const buckets = answer.buckets.toSorted((a, b) => Number(a.key) - Number(b.key))
-        return {
-          name,
-          type,
-          groups: buckets.map((bucket, place) => ({
-            ...(item.ranges[place] as { from: number; to: number }),
-            ...group(bucket),
-          })),
-        }
-      }
-      case 'filters':
-        return { name, type, groups: answer.buckets.map(group) }
-      case 'geoGrid':
-        return {
-          name,
-          type,
-          groups: answer.buckets.map((bucket) => ({
-            key: bucket.key as string,
-            ...geohashCell(bucket.key as string),
-            ...group(bucket),
-          })),
-        }
-      case 'composite':
-        return compositeResult(item, answer.buckets, scope, group)
-      default:
-        return { name, type, field: item.field, value: answer.value === null ? undefined : Number(answer.value) }
-    }
-  })
-}
-
-function nameAt(position: number): string {
+export function nameAt(position: number): string {
   return `a${position}`
 }
 
-function levelOf(item: Item): Level {
+export function levelOf(item: Item): Level {
   if (item.type === 'composite') return item.sources[0]?.field.nestedIn
   return 'field' in item ? item.field.nestedIn : undefined
 }
 
 /** The aggregations that lead from `level` to where the item's field is: up to the row if need be, and then down. */
-function stepsTo(item: Item, level: Level): Json[] {
+export function stepsTo(item: Item, level: Level): Json[] {
   const target = levelOf(item)
   if (target === level) return []
   if (target && liesWithin(target, level)) return [{ nested: { path: pathOf(target) } }]
@@ -167,11 +76,11 @@ function onField({ field, missing }: { field: FieldRef; missing?: Scalar | undef
   }
 }
 
-function metric(item: Metric<Checked>): Json {
+function metric(item: Metric<Checked>, grouped: boolean): Json {
   if (item.type === 'topRows')
     return { top_hits: { size: item.limit, sort: toEngineSort(item.sort ?? []), _source: 'row' } }
   if (item.type === 'percentiles')
-    return { percentiles: { ...onField(item), percents: item.percentiles, keyed: false } }
+    return { percentiles: { ...onField(item), ...toEnginePercentiles(item.percentiles, grouped) } }
   const precision = item.type === 'distinctCount' ? PRECISION_THRESHOLD : undefined
   return { [ENGINE_TYPES[item.type] ?? item.type]: { ...onField(item), precision_threshold: precision } }
 }
@@ -236,43 +145,6 @@ function grouping(item: Grouping<Checked>, more: Json): Json {
   return { [ENGINE_TYPES[item.type] ?? item.type]: body }
 }
 
-function reachesIntoBounds(item: Of<Grouping['type']>, key: number): boolean {
-  if (item.type === 'field') return true
-  const { min = Number.NEGATIVE_INFINITY, max = Number.POSITIVE_INFINITY } = item as { min?: number; max?: number }
-  return key <= max && (item.type === 'dateHistogram' || key + item.interval > min)
-}
-
-function keyOf({ type, field }: Grouping<Checked>, key: unknown): Scalar {
-  if (field.type === 'keyword' || field.type === 'ip') return key as string
-  if (field.type === 'boolean') return Boolean(key)
-  return field.type === 'long' && type === 'field' ? BigInt(key as number | bigint) : Number(key)
-}
-
-function compositeScope({ sources }: GroupBy<Checked> & { type: 'composite' }, scope: string): string {
+export function compositeScope({ sources }: GroupBy<Checked> & { type: 'composite' }, scope: string): string {
   return `${scope} ${JSON.stringify(sources.map((source) => [source.field.type, grouping(source, { order: source.order })]))}`
-}
-
-function compositeResult(
-  item: Of<'composite'>,
-  buckets: readonly Bucket[],
-  scope: string,
-  group: (bucket: Bucket) => Group,
-): AggregationResult {
-  const { name, type, sources } = item
-  const page = buckets.slice(0, item.size)
-  const positionOf = (bucket: Bucket): Position =>
-    sources.map((_, at) => (bucket.key as Record<string, Position[number]>)[nameAt(at)] ?? null)
-  const last = buckets.length > page.length ? page.at(-1) : undefined
-  return {
-    name,
-    type,
-    sources,
-    groups: page.map((bucket) => ({
-      keys: positionOf(bucket).map((key, at) =>
-        key === null ? undefined : keyOf(sources[at] as Grouping<Checked>, key),
-      ),
-      ...group(bucket),
-    })),
-    token: last && encodeToken(compositeScope(item, scope), { after: positionOf(last) }),
-  }
 }

@@ -28,5 +28,8 @@ export function optional<Input, T>(value: Input | undefined, check: (value: Inpu
 }
 
 export function refuseVectors(): never {
-  return fail('UNSUPPORTED', 'Vector search is not supported: cellstore has no vector fields and no kNN queries.')
+  return fail(
+    'UNSUPPORTED',
+    'Vector search is not supported: cellstore does not index vector fields, and has no kNN queries.',
+  )
 }

@@ -11,7 +11,8 @@ export const SEARCH_LIMITS = {
   arrayElements: 256,
   /** Keeps a token under the engine's 32,766 bytes, past which it refuses the whole row. */
   tokenCharacters: 4096,
-  queries: 1024,
+  /** Tablestore allows 1,024, and so does the engine, but that counts the few that hide deleted and expired rows. */
+  queries: 1000,
   /** Elasticsearch refuses queries nested deeper than 30, and a few levels are added on the way to it. */
   queryDepth: 24,
   terms: 1024,
