@@ -61,7 +61,9 @@ export async function follow(cli: Cli, flags: Flags): Promise<ExitCode> {
   const shown = new Map<string, { at: number; caughtUp: boolean }>()
   let refused = false
   const onProgress = (progress: FollowProgress): void => {
-    const { table, changes, lagMs, caughtUp } = progress
+    const { table, changes, lagMs } = progress
+    // Under steady writes a stream has no end to reach.
+    const caughtUp = progress.caughtUp || lagMs < 1000
     const last = shown.get(table)
     refused ||= progress.refused > 0
     // The first time that a table catches up is shown at once.

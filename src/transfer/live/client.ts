@@ -34,6 +34,7 @@ interface Answer {
 }
 
 const SILENCE_MS = 60_000
+const FIRST_ATTEMPTS = 5
 const NO_ANSWER = 'NoAnswer'
 /** Every request of a migration can be repeated safely, so these are all the codes that may pass. */
 const PASSING_CODES = [
@@ -62,6 +63,7 @@ export class TablestoreClient {
   readonly #agent: http.Agent
   readonly #sdk: SdkClient
   #answered = false
+  #attempts = 0
   #clockOffsetMs = 0
 
   constructor(config: TablestoreConfig) {
@@ -87,14 +89,13 @@ export class TablestoreClient {
 
   /** Makes one attempt, and gives the body of the answer. */
   async send(operation: string, request: Uint8Array, signal: AbortSignal): Promise<Uint8Array> {
+    this.#attempts++
     const { statusCode: status = 0, headers, body } = await this.#exchange(operation, request, signal)
     const date = Date.parse(headers['x-ots-date'] as string)
     if (date) this.#clockOffsetMs = date - Date.now()
+    this.#answered ||= !!date
     const digest = headers['x-ots-contentmd5']
-    if (status === 200 && digest === contentMd5(body)) {
-      this.#answered = true
-      return body
-    }
+    if (status === 200 && digest === contentMd5(body)) return body
     if (status === 200) throw this.failure(operation, { code: NO_ANSWER, message: 'Its checksum is wrong or missing.' })
     throw this.failure(operation, readFailure(status, body), status)
   }
@@ -110,11 +111,11 @@ export class TablestoreClient {
     return new CellstoreError('REMOTE_FAILED', text, { details: { operation, remoteCode: code, status } })
   }
 
-  /** An endpoint that has never answered is more likely wrong than away, so that is not waited for. */
+  /** An endpoint that has never answered is more likely wrong than away, so that gets only a few attempts. */
   mayPass(error: unknown): boolean {
     if (!hasCode(error, 'REMOTE_FAILED')) return false
     const { remoteCode, status } = error.details
-    if (remoteCode === NO_ANSWER) return this.#answered
+    if (remoteCode === NO_ANSWER) return this.#answered || this.#attempts < FIRST_ATTEMPTS
     return PASSING_CODES.includes(remoteCode as string) || status === 429 || Number(status) >= 500
   }
 

@@ -136,7 +136,7 @@ async function copyRows(
   const keys = points
     .map((id) => JSON.parse(id) as string[])
     .map((texts) => keyFromTexts(table.key.slice(0, texts.length), texts))
-  await run.each([...toStretches(keys).entries()], async ([at, stretch]) => {
+  await run.together([...toStretches(keys).entries()], async ([at, stretch]) => {
     const saved = cursors[at]
     let reading = saved === true ? undefined : remote.readRange(stretch, saved ?? undefined)
     while (reading) {

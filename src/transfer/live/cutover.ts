@@ -2,7 +2,7 @@ import { quote } from '../../model/arguments.js'
 import { CellstoreError, fail } from '../../model/errors.js'
 import type { Store } from '../../store/store.js'
 import { checkCopied } from './follow.js'
-import { Follower } from './follower.js'
+import { Follower, type Round } from './follower.js'
 import { LocalTable } from './local-table.js'
 import { findMigration, followingText, Migration, migratingTables, stateOf } from './migration.js'
 import type { MigrationOptions } from './options.js'
@@ -26,6 +26,7 @@ export interface CutoverResult {
 
 const QUIET_MS = 5000
 const POLL_MS = 250
+const CLOCK_SLACK_MS = 1000
 
 /**
  * Applies the last changes and lets the other side take writes. Stop the application's writes to Tablestore first:
@@ -66,7 +67,9 @@ async function handBack(held: readonly Migration[], options: CutoverOptions): Pr
   const readOnly = 'it is being handed back to Tablestore. If that was interrupted, cut back again.'
   try {
     // Most of a backlog is applied while the application can still write.
-    await forAll(held, (migration) => unlessForced(migration, options, () => drain(migration, 0)))
+    await forAll(held, (migration) =>
+      unlessForced(migration, options, async () => void (await catchUp(migration.run, await Follower.open(migration)))),
+    )
     for (const migration of held) await migration.alter({ readOnly })
     await forAll(held, (migration) => unlessForced(migration, options, () => drain(migration, 0)))
     const streams = await forAll(held, async ({ run, table }) => {
@@ -92,21 +95,25 @@ async function handBack(held: readonly Migration[], options: CutoverOptions): Pr
 async function drain(migration: Migration, quietMs: number): Promise<void> {
   const { run, table, state } = migration
   const follower = await Follower.open(migration)
-  const catchUp = async (): Promise<number> => {
-    for (let total = 0; ; ) {
-      const { changes, caughtUp } = await follower.round()
-      total += changes
-      if (caughtUp) return total
-      if (changes === 0) await run.pause(POLL_MS / 5)
-    }
-  }
-  await catchUp()
-  for (let leftMs = quietMs; leftMs > 0; leftMs -= POLL_MS) {
+  let quiet = (await catchUp(run, follower)).caughtUp
+  for (let leftMs = quietMs; quiet && leftMs > 0; leftMs -= POLL_MS) {
     await run.pause(Math.min(leftMs, POLL_MS))
-    if ((await catchUp()) > 0) refuse(table.name, 'it is still being written in Tablestore. Stop those writers first.')
+    quiet = (await catchUp(run, follower)).changes === 0
   }
+  if (!quiet) refuse(table.name, 'it is still being written. Stop its writers first.')
   if (state.counts.refused > 0)
     refuse(table.name, `${state.counts.refused} row(s) or change(s) were refused. Verify it, and force the cutover.`)
+}
+
+/** Follows to the stream's end or, since steady writes leave it none, to changes that were made meanwhile. */
+async function catchUp(run: Run, follower: Follower): Promise<Round> {
+  const goal = follower.leader.now() + CLOCK_SLACK_MS
+  for (let total = 0; ; ) {
+    const { changes, caughtUp } = await follower.round()
+    total += changes
+    if (caughtUp || (changes > 0 && follower.through > goal)) return { changes: total, caughtUp }
+    if (changes === 0) await run.pause(POLL_MS / 5)
+  }
 }
 
 function refuse(table: string, reason: string): never {
@@ -124,7 +131,7 @@ async function unlessForced(migration: Migration, { force }: CutoverOptions, wor
 }
 
 function forAll<T>(held: readonly Migration[], work: (migration: Migration) => Promise<T>): Promise<T[]> {
-  return held[0]?.run.each(held, work, held.length) ?? Promise.resolve([])
+  return held[0]?.run.together(held, work, held.length) ?? Promise.resolve([])
 }
 
 /** Holds every table at once, so that they are judged together. Each is part of the run of the one before. */

@@ -59,7 +59,7 @@ export function followTables(store: Store, options: FollowOptions): Promise<void
       const hint = options.back ? 'None has been cut over with a stream.' : 'After the cutover, follow back.'
       fail('INVALID_ARGUMENT', `There is no table to follow in this direction. ${hint}`)
     }
-    await run.each(due, (name) => followTable(run, name, leader, options), due.length)
+    await run.together(due, (name) => followTable(run, name, leader, options), due.length)
   })
 }
 

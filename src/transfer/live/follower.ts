@@ -49,6 +49,11 @@ export class Follower {
     this.follower = follower
   }
 
+  /** The leader's time up to which every change has been applied. */
+  get through(): number {
+    return followedThrough(this.#place)
+  }
+
   /** Applies a page of each shard that can be read. */
   async round(): Promise<Round> {
     const { run, table, state } = this.#migration
@@ -65,12 +70,11 @@ export class Follower {
     } catch (cause) {
       if (!hasCode(cause, 'STREAM_TRIMMED')) throw cause
       const remedy = state.leader === 'tablestore' ? 'Delete the table here and copy it again.' : 'It cannot go back.'
-      const lost = new CellstoreError(
+      throw new CellstoreError(
         'STREAM_TRIMMED',
         `Changes to table ${quote(table.name)} have left the stream before they were followed. ${remedy}`,
         { details: { table: table.name }, cause },
       )
-      return Promise.reject(lost)
     }
   }
 

@@ -104,17 +104,23 @@ export class Run {
     this.#controller.abort(error)
   }
 
-  /** Works on several items at once. A failure stops the whole run, and is thrown once nothing is left running. */
+  /** Works on several items at once. After a failure no more are begun, and it is thrown once the rest have ended. */
   async each<Item, T>(items: readonly Item[], work: (item: Item) => Promise<T>, most = this.concurrency): Promise<T[]> {
-    const results = await pLimit(Math.max(most, 1)).map(items, async (item) => {
-      try {
-        return this.signal.aborted ? undefined : await work(item)
-      } catch (error) {
-        return this.stop(error)
-      }
-    })
-    this.signal.throwIfAborted()
+    const failures: unknown[] = []
+    const results = await pLimit(Math.max(most, 1)).map(items, (item) =>
+      failures.length > 0 ? undefined : work(item).catch((error) => void failures.push(error)),
+    )
+    if (failures.length > 0) throw failures[0]
     return results as T[]
+  }
+
+  /** As {@link each}, for long work: a failure stops the whole run. */
+  together<Item, T>(items: readonly Item[], work: (item: Item) => Promise<T>, most?: number): Promise<T[]> {
+    const stop = (error: unknown): never => {
+      this.stop(error)
+      throw error
+    }
+    return this.each(items, (item) => work(item).catch(stop), most)
   }
 
   /** Calls Tablestore, patiently. */

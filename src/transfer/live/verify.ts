@@ -102,7 +102,7 @@ async function verifyTable(run: Run, table: string, options: VerifyOptions): Pro
     }
   }
 
-  await run.each(stretches, async (stretch) => {
+  await run.together(stretches, async (stretch) => {
     if (found.length >= limit) return
     for await (const pairs of pairRows(there.scan(stretch), here.scan(stretch))) {
       for (const [key, theirs, ours] of pairs) {
