@@ -17,7 +17,7 @@ export interface BulkOutcome {
 }
 
 interface BulkAnswer {
-  readonly items?: readonly { readonly index: { _id: string; status: number; error?: EngineFailure } }[]
+  readonly items: readonly { readonly index: { status: number; error?: EngineFailure } }[]
   readonly errors: boolean
 }
 
@@ -39,7 +39,7 @@ export async function writeDocuments(
     answer = await client.request<BulkAnswer>({
       method: 'POST',
       path: `/${writeAlias(name)}/_bulk`,
-      query: { require_alias: true, filter_path: 'errors,items.index._id,items.index.status,items.index.error' },
+      query: { require_alias: true, filter_path: 'errors,items.index.status,items.index.error' },
       lines,
     })
   } catch (error) {
@@ -47,12 +47,13 @@ export async function writeDocuments(
     return writeInHalves(client, name, issued, documents)
   }
   const outcome: BulkOutcome = { outdated: [], rejected: [] }
-  for (const { index } of answer.errors ? (answer.items ?? []) : []) {
+  for (const [at, { index }] of (answer.errors ? answer.items : []).entries()) {
     if (index.status < 300) continue
+    const { id } = documents[at] as Document
     const error = refusalError(index.status, index.error)
-    if (index.status === 409) outcome.outdated.push(index._id)
-    else if (index.status !== 400 || index._id === MARKER.id || hasFailureType(error, ...NOT_THE_DOCUMENT)) throw error
-    else outcome.rejected.push({ id: index._id, reason: failureTypes(index.error).join(', ') })
+    if (index.status === 409) outcome.outdated.push(id)
+    else if (index.status !== 400 || id === MARKER.id || hasFailureType(error, ...NOT_THE_DOCUMENT)) throw error
+    else outcome.rejected.push({ id, reason: failureTypes(index.error).join(', ') })
   }
   return outcome
 }

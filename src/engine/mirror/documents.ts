@@ -75,7 +75,8 @@ export class DocumentReader {
     let bytes = 0
     for (let at = 0; at < rows.length && bytes < 2 * CHUNK_BYTES; at++) {
       const document = this.#toDocument(table, keys[at] as Key, rows[at], now)
-      bytes += document.source.length
+      // Measuring also joins the text's many pieces, which the garbage collector would otherwise keep copying.
+      bytes += Buffer.byteLength(document.source)
       documents.push(document)
     }
     if (bytes > 0) this.#chunkRows = Math.min(MAX_CHUNK_ROWS, Math.ceil((documents.length * CHUNK_BYTES) / bytes))
