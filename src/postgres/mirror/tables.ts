@@ -59,6 +59,8 @@ export function mirrorCatalog(schema: PgSchema) {
     error: json().$type<RecordedError>(),
     /** By batch number. Like the lease, they only save work. */
     claims: jsonb().$type<Record<string, Claim>>().notNull().default({}),
+    /** The random tokens of its latest batches, and of the one that the index last showed. */
+    tokens: jsonb().$type<string[]>().notNull().default([]),
   })
 
   /** Rows that the engine would not take. Each stays until its row is mirrored again. */

@@ -1,0 +1,1 @@
+ALTER TABLE "cellstore"."mirrors" ADD COLUMN "tokens" jsonb DEFAULT '[]'::jsonb NOT NULL;
