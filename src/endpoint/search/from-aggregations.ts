@@ -28,6 +28,7 @@ import { writeValue } from '../wire/plain-buffer-writer.js'
 import type { Decoded } from '../wire/protobuf.js'
 import type { RowWriter } from './rows.js'
 import type { WireLevel } from './to-aggregations.js'
+import { inFieldRange } from './to-groupings.js'
 
 type GroupsResult = Extract<AggregationResult, { groups: unknown }>
 
@@ -89,15 +90,15 @@ function groupsBody(asked: GroupBy, result: GroupsResult, rows: RowWriter): Uint
     case 'field':
       return FieldGroups.encode(each(result.groups, ({ key }) => ({ key: keyText(result.field, key) })))
     case 'histogram': {
-      // The engine also gives the group that only reaches into the range.
-      const { min = Number.NEGATIVE_INFINITY } = asked as { min?: number }
-      const groups = result.groups.filter(({ key }) => (key as number) >= min)
+      const groups = result.groups.filter(inFieldRange(asked, result.field))
       return HistogramGroups.encode(
         each(groups, ({ key }) => ({ key: writeValue(inTypeOf(result.field, key as number)) })),
       )
     }
-    case 'dateHistogram':
-      return DateGroups.encode(each(result.groups, ({ key }) => ({ timestamp: key as number })))
+    case 'dateHistogram': {
+      const groups = result.groups.filter(inFieldRange(asked, result.field))
+      return DateGroups.encode(each(groups, ({ key }) => ({ timestamp: key as number })))
+    }
     case 'range':
     case 'distance': {
       // Tablestore sorts ranges of numbers, as the engine does, but keeps distances in the order asked.

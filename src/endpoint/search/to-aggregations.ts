@@ -18,7 +18,7 @@ import {
 import type { Decoded } from '../wire/protobuf.js'
 import { isGrouping, toGrouping } from './to-groupings.js'
 import type { QueryReader } from './to-query.js'
-import { checkAtMost, fieldOf, NO_BYTES, needed, toOperand } from './values.js'
+import { fieldOf, NO_BYTES, needed, toOperand } from './values.js'
 
 /** One level of a request: the search itself, or a group-by. */
 export interface WireLevel {
@@ -32,15 +32,10 @@ export type WithLevel<T> = readonly [T, WireLevel]
 type WireItem = Decoded<typeof Named>
 type Source = (GroupBy & { type: 'composite' })['sources'][number]
 
-const MAX_PER_LEVEL = 5
-const MAX_FILTERS = 10
-const MAX_DISTANCE_RANGES = 10
-
 /** The aggregations of one level, and then its group-bys. */
 export function toAggregations({ aggs, groupBys }: WireLevel, reader: QueryReader, depth = 0): Aggregation[] {
   const [metrics, groups] = [aggs?.items ?? [], groupBys?.items ?? []]
-  checkAtMost(metrics.length, MAX_PER_LEVEL, 'aggs count on one level')
-  checkAtMost(groups.length, MAX_PER_LEVEL, 'group_bys count on one level')
+  checkSearchLimit('aggregationsPerLevel', metrics.length + groups.length, 'The number of aggregations on one level')
   if (groups.length > 0) checkSearchLimit('groupDepth', depth + 1, 'The depth of the groups')
   return [
     ...metrics.map((item) => ({ name: item.name ?? '', ...toMetric(item, reader) })),
@@ -79,14 +74,12 @@ function toGroupBy(given: WireItem, reader: QueryReader): WithLevel<GroupBy> {
     }
     case 'distance': {
       const item = GroupByGeoDistance.decode(body)
-      checkAtMost(item.ranges.length, MAX_DISTANCE_RANGES, 'group_by_geo_distance.ranges count')
       const origin = { lat: needed(item.origin?.lat, 'origin.lat'), lon: needed(item.origin?.lon, 'origin.lon') }
       const ranges = item.ranges.map(({ from = 0, to = Number.POSITIVE_INFINITY }) => ({ from: Math.max(from, 0), to }))
       return [{ type, field: fieldOf(item), origin, ranges }, item]
     }
     case 'filters': {
       const item = GroupByFilter.decode(body)
-      checkAtMost(item.filters.length, MAX_FILTERS, 'group_by_filter.filters count')
       return [{ type, filters: item.filters.map(reader.query) }, item]
     }
     case 'geoGrid': {

@@ -1,4 +1,7 @@
-import type { GroupBy, Grouping, GroupSorter } from '../../model/search/aggregations.js'
+import { type GroupBy, type Grouping, type GroupSorter, intervalMillis } from '../../model/search/aggregations.js'
+import { toEpochMillis } from '../../model/search/dates.js'
+import { type Scalar, toScalar } from '../../model/search/field-values.js'
+import type { FieldRef } from '../../model/search/fields.js'
 import { invalid } from '../errors.js'
 import {
   GroupByDateHistogram,
@@ -32,11 +35,9 @@ export function toGrouping(type: Grouping['type'], body: Uint8Array): WithLevel<
   if (type === 'histogram') {
     const item = GroupByHistogram.decode(body)
     const interval = needed(toNumber(item.interval, 'interval'), 'interval')
-    const offset = toNumber(item.offset, 'offset') ?? 0
-    // Tablestore holds a group's key, less the offset, against the range.
+    const offset = toNumber(item.offset, 'offset')
     const [min, max] = [item.fieldRange?.min, item.fieldRange?.max].map((bound) => toNumber(bound, 'field_range'))
-    const shifted = (bound: number | undefined): number | undefined => (bound === undefined ? bound : bound + offset)
-    return [{ type, ...common(item), interval, offset, min: shifted(min), max: shifted(max) }, item]
+    return [{ type, ...common(item), interval, offset, min, max }, item]
   }
   const item = GroupByDateHistogram.decode(body)
   const grouping = {
@@ -49,6 +50,18 @@ export function toGrouping(type: Grouping['type'], body: Uint8Array): WithLevel<
     max: toOperand(item.fieldRange?.max),
   }
   return [grouping, item]
+}
+
+/**
+ * The engine gives every group of a histogram that reaches into its range. Tablestore leaves out one of numbers that
+ * begins below it, and one of dates that begins after its end, once that is rounded down without the offset.
+ */
+export function inFieldRange(asked: GroupBy, field: FieldRef): (group: { readonly key: Scalar }) => boolean {
+  if (asked.type === 'histogram' && asked.min !== undefined) return ({ key }) => Number(key) >= Number(asked.min)
+  if (asked.type !== 'dateHistogram' || !asked.offset || asked.offset < 0) return () => true
+  const end = toScalar(field, asked.max, true) as bigint | undefined
+  const shift = intervalMillis(asked.interval) - asked.offset
+  return ({ key }) => end === undefined || Number(key) + shift <= toEpochMillis(end)
 }
 
 function common(item: WireGrouping): Pick<ByKey, 'field' | 'missing' | 'minCount' | 'sort'> {
