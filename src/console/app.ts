@@ -1,5 +1,4 @@
 import { type Context, Hono } from 'hono'
-import { bodyLimit } from 'hono/body-limit'
 import { html } from 'hono/html'
 import { getOwn } from '../model/arguments.js'
 import { CellstoreError, type ErrorCode } from '../model/errors.js'
@@ -46,8 +45,6 @@ const TABLE_PAGES: Record<string, readonly [tab: string, get: Handler, post?: Ha
   options: ['options', showOptions, saveOptions],
 }
 
-/** Enough for an index with as many fields as one can have. */
-const MAX_FORM_BYTES = 512 * 1024
 const STATUSES: Partial<Record<ErrorCode, Status>> = {
   TABLE_NOT_FOUND: 404,
   INDEX_NOT_FOUND: 404,
@@ -76,11 +73,13 @@ export function createApp(store: Store, token: string, readOnly: boolean): Hono 
     return send(context, failurePage('That did not work', errorNotice(error), at), at, status)
   }
 
-  const app = new Hono().use(guard(token, readOnly), bodyLimit({ maxSize: MAX_FORM_BYTES, onError: tooLarge }))
+  const app = new Hono().use(guard(token, readOnly))
   app.get(`/${token}`, (context) => context.redirect(base))
   app.get(base, async (context) => send(context, await showTables(await visitOf(context))))
   for (const [name, { type, text }] of Object.entries(ASSETS))
-    app.get(base + name, (context) => context.body(text, 200, { 'content-type': `${type}; charset=utf-8` }))
+    app.get(base + name, (context) =>
+      context.body(text, 200, { 'content-type': `${type}; charset=utf-8`, 'cache-control': 'private, max-age=600' }),
+    )
   for (const [path, [tab, get, post]] of Object.entries(TABLE_PAGES)) {
     app.on(post ? ['GET', 'POST'] : ['GET'], `${base}tables/:table/${path}`, async (context) => {
       const { table: name = '', index = '' } = context.req.param() as Record<string, string>
@@ -107,8 +106,4 @@ function failurePage(title: string, cause?: Content, at?: Place): Page {
     title,
     body: html`<section class="card narrow"><h2>${title}</h2>${cause}<div class="line">${back}</div></section>`,
   }
-}
-
-function tooLarge(context: Context): Response {
-  return context.text(`A form can have up to ${MAX_FORM_BYTES} bytes.`, 413)
 }

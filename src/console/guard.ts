@@ -4,6 +4,9 @@ import { timingSafeEqual } from 'hono/utils/buffer'
 /** Any port, so that a tunnel works. It is the name that a page on another site cannot choose. */
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i
 
+/** Enough for an index with as many fields as one can have. */
+const MAX_FORM_BYTES = 512 * 1024
+
 const HEADERS = {
   'content-security-policy':
     "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'self'; frame-ancestors 'none'",
@@ -28,12 +31,15 @@ export function guard(token: string, readOnly: boolean): MiddlewareHandler {
       return 'The console takes requests only from its own pages.'
     if (!(await timingSafeEqual(req.path.split('/')[1] ?? '', token)))
       return 'Open the link that the console printed when it started. It changes at every start.'
-    return writes && readOnly ? 'This console is read-only.' : undefined
+    if (!writes) return undefined
+    if (readOnly) return 'This console is read-only.'
+    const fits = Number(req.header('content-length')) <= MAX_FORM_BYTES
+    return fits ? undefined : `A form must state its length, and can have up to ${MAX_FORM_BYTES} bytes.`
   }
   return async (context, next) => {
     const refusal = await refusalOf(context)
-    if (refusal) context.res = context.text(refusal, 403)
+    if (refusal) context.res = context.text(refusal, 403, { connection: 'close' })
     else await next()
-    for (const [name, value] of Object.entries(HEADERS)) context.header(name, value)
+    for (const [name, value] of Object.entries(HEADERS)) if (!context.res.headers.has(name)) context.header(name, value)
   }
 }

@@ -107,8 +107,8 @@ function plotOf(
     const height = Math.ceil((bar[measure] / most) * PLOT_HEIGHT)
     const tick =
       at % BARS_PER_TICK === 0 &&
-      html`<text class="tick" x="${x(bar.fromAge)}%" y="${floor + 18}" text-anchor="middle">${at === 0 ? 'now' : durationText(bar.fromAge)}</text>`
-    return html`${tick}<rect class="bar" x="${x(bar.fromAge + step * 0.08)}%" width="${x(step * 0.84)}%" y="${floor - height}" height="${height}" rx="2"><title>${agesText(bar)}: ${countText(bar[measure], estimated)} ${measure}</title></rect>`
+      html`<text class="tick" x="${x(bar.fromAge)}%" y="${floor + 18}" text-anchor="middle">${at === 0 ? 'now' : ageText(bar.fromAge)}</text>`
+    return html`${tick}<rect class="bar" x="${x(bar.fromAge + step * 0.08)}%" width="${x(step * 0.84)}%" y="${floor - height}" height="${height}" rx="2"><title>${agesText(bar)}: ${plural(bar[measure], measure === 'rows' ? 'row' : 'cell version', estimated)}</title></rect>`
   })
   const marks = cutoffs.map(({ kind, label, version, age }, lane) => {
     const [at, y] = [x(age), lane * LABEL_HEIGHT]
@@ -125,9 +125,13 @@ function holdsData({ rows, versions }: AgeBucket): boolean {
   return rows + versions > 0
 }
 
+function ageText(seconds: number): string {
+  return seconds > days(2) ? plural(seconds / days(1), 'day') : durationText(seconds)
+}
+
 function agesText({ fromAge, toAge }: AgeBucket): string {
-  if (toAge === undefined) return `Over ${durationText(fromAge)}`
-  return fromAge === 0 ? `Up to ${durationText(toAge)}` : `${durationText(fromAge)} to ${durationText(toAge)}`
+  if (toAge === undefined) return `Over ${ageText(fromAge)}`
+  return fromAge === 0 ? `Up to ${ageText(toAge)}` : `${ageText(fromAge)} to ${ageText(toAge)}`
 }
 
 /** A round number at or above `count`, whose half is whole. */

@@ -44,9 +44,12 @@ function jobCard(visit: TableVisit, { job, lastRun, nextRunAt, history }: JobSta
     const how = run.errors.length > 0 ? badge('failed', 'bad') : run.trigger === 'manual' && muted('by hand')
     return [html`${when(run.startedAt, now)} ${how}`, ...removedCells(run, table.name)]
   })
-  const headings = ['Removed', { numeric: 'Rows' }, ...(job === 'table-ttl' ? [{ numeric: 'Cell versions' }] : [])]
-  const list = html`<div class="stack tight">${grid(`Runs of the ${title}`, headings, runs)}
-    <p class="hint">From this table, of what went from all tables.</p></div>`
+  const headings = [
+    'Removed from this table',
+    { numeric: 'Rows' },
+    ...(job === 'table-ttl' ? [{ numeric: 'Cell versions' }] : []),
+  ]
+  const list = grid(`Runs of the ${title}`, headings, runs)
   const next = nextRunAt === undefined ? muted('not planned') : nextRunAt > now ? when(nextRunAt, now) : 'due now'
   const overdue = nextRunAt !== undefined && nextRunAt < now - OVERDUE_MS && job === 'table-ttl'
   return html`<section class="card" aria-label="${title}">
@@ -65,7 +68,8 @@ function jobCard(visit: TableVisit, { job, lastRun, nextRunAt, history }: JobSta
 function removedCells(run: JobReport, table: string): Html[] {
   const share = <Part extends { table: string }>(parts: readonly Part[], count: (part: Part) => number): Html => {
     const sum = (some: readonly Part[]): string => countText(some.reduce((total, part) => total + count(part), 0))
-    return html`${sum(parts.filter((part) => part.table === table))} ${muted(`of ${sum(parts)}`)}`
+    const [here, everywhere] = [sum(parts.filter((part) => part.table === table)), sum(parts)]
+    return html`${here} ${here !== everywhere && muted(`of ${everywhere} in all`)}`
   }
   if (run.job === 'index-ttl') return [share(run.indexes, ({ rows }) => rows)]
   return [

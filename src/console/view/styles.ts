@@ -79,9 +79,8 @@ button:hover, .button:hover { filter: brightness(.95); text-decoration: none }
 .field > label { font-weight: 500 } .field .notice { margin-top: 6px } .duration input, #maxVersions { width: 130px }
 .check label { display: flex; gap: 8px } .check > div { margin-left: 24px }
 .filters { align-items: end; gap: 12px } .filters .check { padding-bottom: 6px } .filters .grow input { width: 100% }
-td input { width: 100%; min-width: 16px }
-summary { width: fit-content; color: var(--accent); cursor: pointer } details[open] > td input { width: 100%; min-width: 16px }
-summary { margin-bottom: 12px }
+td input[list] { width: 100%; min-width: 140px }
+summary { width: fit-content; color: var(--accent); cursor: pointer } details[open] > summary { margin-bottom: 12px }
 form:has(#allowUpdate:checked) .risk { display: none }
 progress { width: 100%; accent-color: var(--accent) }
 

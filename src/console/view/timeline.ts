@@ -30,7 +30,7 @@ export class Timeline {
   cells(version: number, newest: boolean): Content[] {
     const expiry = expiresAt(version, this.#timeToLive)
     const [from, to, now] = [this.#x(version), this.#x(expiry ?? this.#end), this.#x(this.#now)]
-    const bar = html`<svg class="timeline" height="12" role="img"><title>Written ${relativeText(version, this.#now)}</title>
+    const bar = html`<svg class="timeline" height="12" role="img"><title>Dated ${relativeText(version, this.#now)}</title>
       <rect class="bar ${!newest && 'older'}" x="${from}%" width="${to - from}%" y="2" height="8" rx="4"/>
       <line class="now" x1="${now}%" x2="${now}%" y1="-13" y2="9999"/></svg>`
     return [bar, expiry === undefined ? muted('never') : when(expiry, this.#now)]
