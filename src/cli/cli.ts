@@ -7,7 +7,6 @@ import type { ConnectOptions } from '../store/config.js'
 import type { Store } from '../store/store.js'
 import { printable, toJson } from './format.js'
 import { type ReportProgress, withProgress } from './progress.js'
-import { connectOptionsFrom } from './settings.js'
 import type { Terminal } from './terminal.js'
 
 /** The flags that every command takes, and `--yes`. */
@@ -110,6 +109,7 @@ export class Cli {
   }
 
   async #connect(options: ConnectOptions): Promise<Store> {
+    const { connectOptionsFrom } = await import('./settings.js')
     const settings = connectOptionsFrom(this.terminal.env)
     if (settings.embedded)
       this.note(`DATABASE_URL is not set, so this uses the embedded store in ${settings.embedded}.`)

@@ -54,6 +54,11 @@ export class CliCommand extends Command {
 
   /** Sets the action. Call it last. */
   run<Flags>(action: Action<Flags>): this {
+    // The last of two would win, and silently drop a guard, a filter or some cells.
+    for (const option of this.options.filter(({ flags }) => flags.endsWith('<json>'))) {
+      const event = `option:${option.name()}`
+      this.once(event, () => this.on(event, () => this.error(`error: give ${option.long} once, with everything in it`)))
+    }
     return this.withSharedFlags().action(async () => {
       const flags = this.optsWithGlobals()
       const cli = new Cli(this.#invocation.terminal, flags as SharedFlags)

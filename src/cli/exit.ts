@@ -28,6 +28,7 @@ const BY_CODE: Partial<Record<ErrorCode, ExitCode>> = {
   TABLE_NOT_FOUND: EXIT.notFound,
   INDEX_NOT_FOUND: EXIT.notFound,
   SEARCH_NOT_CONFIGURED: EXIT.usage,
+  STORE_LOCKED: EXIT.tryAgain,
   SYNC_REQUIRED: EXIT.findings,
   CONSENT_REQUIRED: EXIT.notConfirmed,
   OUTCOME_UNKNOWN: EXIT.outcomeUnknown,

@@ -7,6 +7,10 @@ for (const name of ['SIGINT', 'SIGTERM'] as const) {
   // The first signal lets work in flight finish. A second ends the process at once.
   process.on(name, () => (stop.signal.aborted ? process.exit(128 + constants.signals[name]) : stop.abort(name)))
 }
+stop.signal.addEventListener('abort', () => {
+  if (process.stderr.isTTY)
+    setTimeout(() => console.error('Finishing. Press Ctrl-C again to quit at once.'), 1000).unref()
+})
 // A write's own callback hears of a closed pipe, as in `cellstore scan | head`.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {})
 

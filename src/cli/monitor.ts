@@ -3,7 +3,7 @@ import { createServer, type ServerResponse } from 'node:http'
 import { type AddressInfo, isIPv6 } from 'node:net'
 import { metrics } from '@opentelemetry/api'
 import { PrometheusExporter } from '@opentelemetry/exporter-prometheus'
-import { MeterProvider } from '@opentelemetry/sdk-metrics'
+import { AggregationTemporality, InstrumentType, MeterProvider } from '@opentelemetry/sdk-metrics'
 import { runCall } from '../engine/call.js'
 import { examineIndexes } from '../engine/health.js'
 import { toRecordedError } from '../engine/mirror/context.js'
@@ -17,6 +17,13 @@ const HEALTH_TIMEOUT_MS = 5000
 /** How long a new process, or a new index, has for its first heartbeat. */
 const SETTLING_MS = 20_000
 
+/** By default a gauge keeps its last value for ever, and the alert on a deleted index would never clear. */
+class Exporter extends PrometheusExporter {
+  override selectAggregationTemporality(type: InstrumentType): AggregationTemporality {
+    return type === InstrumentType.OBSERVABLE_GAUGE ? AggregationTemporality.DELTA : AggregationTemporality.CUMULATIVE
+  }
+}
+
 export interface Monitor {
   readonly url: string
   close(): Promise<void>
@@ -28,7 +35,7 @@ export async function startMonitor(store: Store, host: string, port: number, wor
   // Node takes an empty host to mean every interface.
   if (host === '') fail('INVALID_CONFIG', 'The host must be a name or an address.')
   const startedAt = await store.engine.catalog.now()
-  const exporter = new PrometheusExporter({ preventServerStart: true, withoutScopeInfo: true, withoutTargetInfo: true })
+  const exporter = new Exporter({ preventServerStart: true, withoutScopeInfo: true, withoutTargetInfo: true })
   let checking: Promise<Finding[]> | undefined
 
   const server = createServer(async (request, response) => {

@@ -3,9 +3,10 @@ import { prepareJobs } from '../../store/jobs.js'
 import type { Cli } from '../cli.js'
 import { EXIT, type ExitCode } from '../exit.js'
 
-export async function migrate(cli: Cli, { check = false }: { check?: boolean }): Promise<ExitCode> {
+export async function migrate(cli: Cli, flags: { check?: boolean; distribute?: boolean }): Promise<ExitCode> {
+  const { check = false, distribute } = flags
   try {
-    const { database } = (await cli.store({ migrate: !check })).engine
+    const { database } = (await cli.store({ migrate: !check, distribute })).engine
     // Connecting passes over a job queue that the role may not create. Here that is a failure.
     await prepareJobs(database, !check)
     await cli.print({ upToDate: true }, `Schema ${database.schemaName} is up to date.`)

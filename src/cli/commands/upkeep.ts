@@ -1,4 +1,4 @@
-import { Argument } from 'commander'
+import { Argument, Option } from 'commander'
 import type { CliCommand } from '../command.js'
 
 export function upkeepCommands(program: CliCommand): void {
@@ -33,6 +33,7 @@ export function upkeepCommands(program: CliCommand): void {
     .summary("create or upgrade cellstore's own schemas")
     .description("Creates or upgrades cellstore's catalog and job queue, so that other processes need no DDL rights.")
     .option('--check', 'change nothing, and exit with 4 if they are not up to date')
+    .addOption(new Option('--distribute', "on Citus, spread the store's tables over the workers").conflicts('check'))
     .examples('migrate', 'migrate --check')
     .load(async () => (await import('../actions/migrate.js')).migrate)
 }
