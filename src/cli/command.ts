@@ -56,8 +56,10 @@ export class CliCommand extends Command {
   run<Flags>(action: Action<Flags>): this {
     // The last of two would win, and silently drop a guard, a filter or some cells.
     for (const option of this.options.filter(({ flags }) => flags.endsWith('<json>'))) {
-      const event = `option:${option.name()}`
-      this.once(event, () => this.on(event, () => this.error(`error: give ${option.long} once, with everything in it`)))
+      let given = 0
+      this.on(`option:${option.name()}`, () => {
+        if (++given > 1) this.error(`error: give ${option.long} once, with everything in it`)
+      })
     }
     return this.withSharedFlags().action(async () => {
       const flags = this.optsWithGlobals()

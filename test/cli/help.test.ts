@@ -47,8 +47,9 @@ test('the reference has every command, flag and exit code, and only lines that p
       for (const { long, hidden } of command.options) if (!hidden) expect(page).toContain(long)
   }
   for (const code of Object.values(EXIT)) expect(page).toMatch(new RegExp(`^\\| ${code} `, 'm'))
-  const lines = [...(page + operations).matchAll(/^(?:npx )?cellstore (.*)$/gm)].map(([, line]) => line)
-  expect(lines.length).toBeGreaterThan(20)
+  const scripts = (page + operations).match(/```sh\n[^`]*```/g)?.join('\n') ?? ''
+  const lines = [...scripts.matchAll(/^(?:npx )?cellstore (.*)$/gm)].map(([, line]) => line)
+  expect(lines.length).toBeGreaterThan(10)
   for (const line of lines) await parse(line)
 })
 

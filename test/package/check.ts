@@ -51,6 +51,33 @@ async function runExample(file: string, { postgres, elasticsearch }: Partial<Ser
   }
 }
 
+/** Runs the installed command on a file of definitions, which imports the same installed package. */
+async function runCommand(folder: string, { postgres }: Partial<Services>): Promise<void> {
+  const schema = `package_${randomBytes(6).toString('hex')}`
+  const env = { PATH: process.env.PATH, DATABASE_URL: postgres, CELLSTORE_SCHEMA: schema }
+  const cellstore = (line: string): string => {
+    console.log(`\n$ cellstore ${line}`)
+    const options = { cwd: folder, env, encoding: 'utf8', timeout: EXAMPLE_TIMEOUT_MS } as const
+    return execFileSync(join(folder, 'node_modules/.bin/cellstore'), line.split(' '), options)
+  }
+  writeFileSync(
+    join(folder, 'tables.ts'),
+    `import { col, defineTable, type TableDefinition } from 'cellstore'
+     export const mytable: TableDefinition = defineTable('mytable', { key: { id: col.integer() }, maxVersions: 3 })`,
+  )
+  try {
+    assert.match(cellstore('--version'), /^\d+\.\d+\.\d+/)
+    assert.match(cellstore('apply tables.ts'), /Applied 1 change/)
+    assert.match(cellstore('alter -t mytable --ttl 86400 --version 1'), /^TTL +1 day$/m)
+  } finally {
+    if (postgres) await dropSchemas(postgres, schema)
+  }
+  // Commands import their actions late, so a library that only the checkout has would otherwise go unnoticed.
+  const actions = join(folder, 'node_modules/cellstore/dist/src/cli/actions')
+  for (const file of readdirSync(actions).filter((name) => name.endsWith('.js')))
+    await import(pathToFileURL(join(actions, file)).href)
+}
+
 /** Drops a store's schema, and any that it made beside it. */
 async function dropSchemas(connectionString: string, prefix: string): Promise<void> {
   const client = new pg.Client({ connectionString })
@@ -74,6 +101,7 @@ try {
     buildConsumer(folder, source)
     await runExample(join(folder, 'example.mjs'), services)
     await runExample(join(folder, 'example.cjs'), services)
+    await runCommand(folder, services)
   }
   await runExample(join(work, 'tarball/example.cjs'), {})
   console.log('\nThe package installs, type-checks and runs.')
