@@ -62,7 +62,8 @@ async function expectBothToFire(store) {
   expect((await store.table('events').search('main', {})).rows).toEqual([{ id: 2n, text: 'a' }])
 }
 
-test('on the embedded store, both jobs fire from the schedule and catch up after ten days down', async () => {
+test('on the embedded store, both jobs fire from the schedule, catch up after ten days down, and end with the store', async () => {
+  const closed = startWorker({ embedded: 'memory', now: T0 })
   const embedded = await mkdtemp(join(tmpdir(), 'cellstore-'))
   onTestFinished(() => rm(embedded, { recursive: true }))
   const before = await openSearchStore({ embedded, clock: () => T0 })
@@ -72,6 +73,7 @@ test('on the embedded store, both jobs fire from the schedule and catch up after
   const options = { embedded, schema: before.schema, jobs: true, clock: () => T0 + 10 * DAY, logger }
   await expectBothToFire(await openSearchStore(options))
   expect(logger.warnings).toEqual([])
+  expect(await closed).toEqual({ stdout: '[]\n', stderr: '' })
 })
 
 describe.skipIf(!postgres)('on Postgres', () => {
@@ -169,8 +171,4 @@ describe.skipIf(!postgres)('on Postgres', () => {
     expect(await codeOf(openStore({ schema, migrate: false, jobs: true }))).toBe('MIGRATION_REQUIRED')
     expect(await codeOf(openStore({ schema, migrate: false, jobs: false }))).toBe('ok')
   })
-})
-
-test('closing an embedded store whose jobs have run leaves nothing running', async () => {
-  expect(await startWorker({ embedded: 'memory', now: T0 })).toEqual({ stdout: '[]\n', stderr: '' })
 })

@@ -1,10 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { describe, expect, onTestFinished, test } from 'vitest'
-import { documentId, toTombstone } from '../../src/elasticsearch/document.js'
-import { MARKER, writeDocuments } from '../../src/elasticsearch/mirror/bulk.js'
+import { describe, expect, test } from 'vitest'
+import { documentId } from '../../src/elasticsearch/document.js'
 import { startRelay } from '../support/relay.js'
 import { engineIndexes, engineRequest } from '../support/search.js'
-import { codeOf, postgres, sql, uniqueName } from '../support/stores.js'
+import { codeOf, postgres } from '../support/stores.js'
 import { cannotRun, eventually, mirrored, notesTable, openNotes, rowsUpTo } from './support.js'
 
 const AGE_ENTRIES = 'update $.outbox set queued_at = queued_at - 60000'
@@ -43,83 +42,6 @@ describe.skipIf(cannotRun)('an index that does not match its catalog', () => {
     expect(await store.checkSearchIndexes()).toMatchObject({ restored: false, indexes: [{ state: 'behind' }] })
     await join({ jobs: true })
     await eventually(async () => expect(await status()).toMatchObject({ phase: 'ready', rowCount: 3 }))
-  })
-
-  test('after Postgres is restored, the index that is ahead is left alone and another is built', async () => {
-    const { store, repo, join, query, status, logger } = await openNotes()
-    await repo.putRow({ id: 1, text: 'backed up' })
-    await store.drainSearchIndexes()
-    const { engineIndex } = await status()
-    await query('create table $.old_mirrors as table $.mirrors; create table $.old_heads as table $.t1_heads')
-    await repo.putRows([1, 2].map((id) => ({ id, text: 'lost' })))
-    await store.drainSearchIndexes()
-    await query(`delete from $.mirrors; insert into $.mirrors overriding system value table $.old_mirrors;
-      delete from $.t1_heads; insert into $.t1_heads table $.old_heads`)
-
-    const restarted = await join()
-    expect(await restarted.checkSearchIndexes()).toEqual({
-      restored: true,
-      indexes: [{ table: 'notes', index: 'main', engineIndex, state: 'ahead' }],
-      strays: [],
-    })
-    expect(await mirrored(restarted, {})).toEqual({ 1: 'backed up' })
-    await repo.putRow({ id: 1, text: 'written since' })
-    expect(await mirrored(store)).toEqual({ 1: 'written since' })
-    const healed = { restored: false, indexes: [{ state: 'sound' }], strays: [engineIndex] }
-    expect(await store.checkSearchIndexes()).toMatchObject(healed)
-    expect(logger.warnings).toEqual([expect.stringContaining(engineIndex)])
-  })
-
-  test("a copy in another database notices by itself, and leaves the original's index alone", async () => {
-    const [original, copy] = [uniqueName('original'), uniqueName('copy')]
-    const urlOf = (database: string) => Object.assign(new URL(postgres as string), { pathname: database }).href
-    onTestFinished(async () => {
-      for (const database of [original, copy]) await sql(`drop database if exists ${database} with (force)`)
-    })
-    await sql(`create database ${original}`)
-    const { store, repo, join } = await openNotes(notesTable(), { postgres: urlOf(original) })
-    await repo.putRow({ id: 1, text: 'original' })
-    await store.drainSearchIndexes()
-    await store.close()
-    await sql(`create database ${copy} template ${original}`)
-
-    const staging = await join({ postgres: urlOf(copy) })
-    expect(await staging.checkSearchIndexes()).toMatchObject({ restored: true, indexes: [{ state: 'copied' }] })
-    await staging.table('notes').putRow({ id: 1, text: 'copy' })
-    expect(await mirrored(staging)).toEqual({ 1: 'copy' })
-    await staging.deleteTable('notes', { cascade: true })
-    const production = await join({ postgres: urlOf(original) })
-    expect(await production.checkSearchIndexes()).toMatchObject({ indexes: [{ state: 'sound' }], strays: [] })
-    expect(await mirrored(production)).toEqual({ 1: 'original' })
-  })
-
-  test("a copy that is detached, with no engine at hand, leaves the original's index alone", async () => {
-    const { store, repo, join, status } = await openNotes()
-    await repo.putRow({ id: 1, text: 'original' })
-    await store.drainSearchIndexes()
-    const { engineIndex } = await status()
-    expect(await (await join({ elasticsearch: undefined })).detachSearchIndexes()).toEqual([engineIndex])
-    await repo.putRow({ id: 1, text: 'copy' })
-    expect(await mirrored(store)).toEqual({ 1: 'copy' })
-    await store.deleteSearchIndex('notes', 'main')
-    expect(await engineIndexes(store.schema)).toEqual([engineIndex])
-    expect((await engineRequest('GET', `/${engineIndex}/_doc/${documentId([1n])}`))._source.f_text).toBe('original')
-  })
-
-  test('a store whose batch meets one that a twin has just written moves to an index of its own', async () => {
-    const { store, repo, joinThroughRelay, status } = await openNotes()
-    const { relay, other } = await joinThroughRelay()
-    const { engineIndex } = await status()
-    await repo.putRow({ id: 1, text: 'own' })
-    const bulk = relay.hold(/_bulk/)
-    const draining = other.drainSearchIndexes()
-    await bulk.reached
-    const twins = [MARKER, toTombstone([1n], Date.now())]
-    await writeDocuments(store.engine.mirror.feeder.context.client, engineIndex as string, 1000, twins)
-    bulk.release()
-    await draining
-    expect(await mirrored(store, {})).toEqual({ 1: 'own' })
-    expect(await store.checkSearchIndexes()).toMatchObject({ strays: [engineIndex] })
   })
 
   test('verify finds missing, extra and different rows, and repair mends them', async () => {

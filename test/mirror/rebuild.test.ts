@@ -155,7 +155,7 @@ describe.skipIf(cannotRun)('building and changing an index', () => {
   })
 
   test('two stores with the same tables share no index', async () => {
-    const [one, two] = [await openNotes(), await openNotes(notesTable(), { embedded: 'memory' })]
+    const [one, two] = [await openNotes(), await openNotes()]
     await one.repo.putRow({ id: 1, text: 'one' })
     await two.repo.putRow({ id: 2, text: 'two' })
     expect([await mirrored(one.store), await mirrored(two.store)]).toEqual([{ 1: 'one' }, { 2: 'two' }])

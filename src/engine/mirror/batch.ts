@@ -1,5 +1,5 @@
 import { type Document, toTombstone } from '../../elasticsearch/document.js'
-import { MARKER, writeDocuments } from '../../elasticsearch/mirror/bulk.js'
+import { writeDocuments } from '../../elasticsearch/mirror/bulk.js'
 import { fail } from '../../model/errors.js'
 import { type Key, keyId } from '../../model/keys.js'
 import type { Mirror } from '../../postgres/mirror/mirrors.js'
@@ -12,15 +12,12 @@ const REQUESTS_IN_FLIGHT = 3
 
 /** Writes chunks to one index, several at a time, all as the batch with one number. */
 export class Batch {
-  /** Whether the index held this batch's number, or a later one, already. */
-  overtaken = false
   readonly #context: MirrorContext
   readonly #mirror: Mirror
   readonly #issued: number
   readonly #hasRejections: boolean
   readonly #inFlight = new Set<Promise<void>>()
   #failure: { error: unknown } | undefined
-  #marked = false
 
   constructor(context: MirrorContext, mirror: Mirror, issued: number, hasRejections: boolean) {
     this.#context = context
@@ -43,7 +40,6 @@ export class Batch {
 
   /** Returns once the engine holds every chunk. */
   async finish(): Promise<void> {
-    if (!this.#marked) await this.add({ keys: [], documents: [] })
     await this.settle()
     if (this.#failure) throw this.#failure.error
   }
@@ -56,10 +52,7 @@ export class Batch {
   async #write({ keys, documents }: Chunk): Promise<void> {
     const { client, database } = this.#context
     const { id, name } = this.#mirror
-    const sent = this.#marked ? documents : [...documents, MARKER]
-    this.#marked = true
-    const { outdated, rejected } = await writeDocuments(client, name, this.#issued, sent)
-    if (outdated.includes(MARKER.id)) this.overtaken = true
+    const rejected = await writeDocuments(client, name, this.#issued, documents)
     if (this.#hasRejections) {
       const ids = documents.map((document) => document.id)
       await clearRejections(database, id, this.#issued, ids)
@@ -75,7 +68,7 @@ export class Batch {
     const { id: mirrorId, name, tableName } = this.#mirror
     const [issued, now] = [this.#issued, clock.estimate()]
     const tombstones: Document[] = rejected.map(({ key }) => toTombstone(key, now))
-    const [refused] = (await writeDocuments(client, name, issued, tombstones)).rejected
+    const [refused] = await writeDocuments(client, name, issued, tombstones)
     if (refused) fail('SEARCH_FAILED', `The index takes no documents (${refused.reason}). Rebuild it.`)
     await recordRejections(
       database,

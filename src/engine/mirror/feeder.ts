@@ -10,7 +10,7 @@ import { isLive, type Mirror, readMirror, recordError } from '../../postgres/mir
 import { enqueue, readEntrySpan } from '../../postgres/mirror/outbox.js'
 import { observeMirrorStep } from '../telemetry/background.js'
 import { type MirrorContext, minVersionOf, toRecordedError, type Waiter } from './context.js'
-import { isSound } from './soundness.js'
+import { soundMarker } from './soundness.js'
 import { type Step, takeStep } from './steps.js'
 
 /** Bounds the memory and the connections that a process spends on mirrors. */
@@ -58,7 +58,7 @@ export class Feeder {
   async check(id: number): Promise<Mirror | undefined> {
     const mirror = await readMirror(this.context.database, id)
     if (!mirror || !isLive(mirror) || !mirror.atHome || mirror.tableName === null) return undefined
-    return mirror.phase === 'planned' || (await isSound(this.context, mirror)) ? mirror : undefined
+    return mirror.phase === 'planned' || (await soundMarker(this.context, mirror)) ? mirror : undefined
   }
 
   /** Whether a failure only means that the mirror's index was swapped, deleted or wiped under a request. */

@@ -1,5 +1,5 @@
-import { readMarker } from '../../elasticsearch/mirror/bulk.js'
 import { listIndexes } from '../../elasticsearch/mirror/indexes.js'
+import { type Marker, readMarker } from '../../elasticsearch/mirror/marker.js'
 import { isLive, type Mirror, readMirror, readMirrors } from '../../postgres/mirror/mirrors.js'
 import type { MirrorContext } from './context.js'
 import { replaceMirror } from './reconcile.js'
@@ -27,17 +27,23 @@ export interface SearchIndexCheck {
 }
 
 /**
- * Whether the index holds just the batches that the catalog says it does. If not, it is replaced.
+ * The index's marker, if it holds just the batches that the catalog says it does. If not, it is replaced.
  * @param mirror As it was read before this call.
  */
-export async function isSound(context: MirrorContext, mirror: Mirror): Promise<boolean> {
-  const state = await examine(context, mirror)
-  if (state === 'sound' || !state) return state === 'sound'
+export async function soundMarker(context: MirrorContext, mirror: Mirror): Promise<Marker | undefined> {
+  const { state, marker } = await examine(context, mirror)
+  if (state === 'sound') return marker
+  if (!state) return undefined
   const lost = state === 'gone' || state === 'behind'
   if (lost)
     context.logger.warn({ table: mirror.tableName }, 'A search index is gone or has lost writes, and will be rebuilt.')
   await replaceMirror(context, mirror.id, lost ? 'retired' : 'abandoned')
-  return false
+  return undefined
+}
+
+/** Whether the last batch to write to an index is one that this catalog never began. */
+export function isForeign({ batch, token }: Marker, { acknowledged, tokens }: Mirror): boolean {
+  return batch > acknowledged && !tokens.includes(token as string)
 }
 
 /** Compares every index with the catalog, and changes nothing. */
@@ -49,7 +55,7 @@ export async function checkIndexes(context: MirrorContext): Promise<SearchIndexC
   for (const mirror of mirrors.filter(({ phase }) => phase === 'building' || phase === 'serving')) {
     const table = tables.find(({ id }) => id === mirror.tableId)
     const index = table?.searchIndexes.find(({ id }) => id === mirror.indexId)
-    const state = await examine(context, mirror)
+    const { state } = await examine(context, mirror)
     if (table && index && state) indexes.push({ table: table.name, index: index.name, engineIndex: mirror.name, state })
   }
   const names = await listIndexes(client, database.schemaName)
@@ -62,13 +68,17 @@ export async function checkIndexes(context: MirrorContext): Promise<SearchIndexC
   }
 }
 
-/** `undefined` if the mirror has ended since it was read, which explains any difference. */
-async function examine({ client, database }: MirrorContext, mirror: Mirror): Promise<Soundness | undefined> {
-  if (!mirror.atHome) return 'copied'
-  const held = await readMarker(client, mirror.name)
-  if (held !== undefined && held >= mirror.acknowledged && held <= mirror.issued) return 'sound'
+/** There is no `state` if the mirror has ended since it was read, which explains any difference. */
+async function examine(
+  { client, database }: MirrorContext,
+  mirror: Mirror,
+): Promise<{ state?: Soundness; marker?: Marker }> {
+  if (!mirror.atHome) return { state: 'copied' }
+  const marker = await readMarker(client, mirror.name)
+  if (marker && marker.batch >= mirror.acknowledged && !isForeign(marker, mirror)) return { state: 'sound', marker }
   const current = await readMirror(database, mirror.id)
-  if (!current || !isLive(current)) return undefined
-  if (held === undefined) return 'gone'
-  return held < mirror.acknowledged ? 'behind' : held > current.issued ? 'ahead' : 'sound'
+  if (!current || !isLive(current)) return {}
+  if (!marker) return { state: 'gone' }
+  if (marker.batch < mirror.acknowledged) return { state: 'behind' }
+  return { state: isForeign(marker, current) ? 'ahead' : 'sound', marker }
 }

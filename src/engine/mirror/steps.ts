@@ -1,8 +1,10 @@
+import { randomBytes } from 'node:crypto'
 import { isBrokenIndex } from '../../elasticsearch/client-errors.js'
-import { readMarker } from '../../elasticsearch/mirror/bulk.js'
 import { createIndex, deleteIndex, refreshIndex, startRefreshing } from '../../elasticsearch/mirror/indexes.js'
+import { readMarker, replaceMarker } from '../../elasticsearch/mirror/marker.js'
 import { type Key, keyFromTexts, keyId } from '../../model/keys.js'
 import {
+  type ClaimTerms,
   claimMirror,
   deleteMirror,
   isLive,
@@ -16,18 +18,19 @@ import {
 } from '../../postgres/mirror/mirrors.js'
 import { acknowledge, type Entries, type Progress, readEntries } from '../../postgres/mirror/outbox.js'
 import { countRejections } from '../../postgres/mirror/rejected.js'
-import type { Claim } from '../../postgres/mirror/tables.js'
 import { Batch } from './batch.js'
 import { type MirrorContext, withMirroredTable } from './context.js'
 import { DocumentReader } from './documents.js'
 import { refeed, replaceMirror, stopFeeding } from './reconcile.js'
-import { isSound } from './soundness.js'
+import { isForeign, soundMarker } from './soundness.js'
 
 /** How long others leave a mirror to a worker that has gone quiet. A step is meant to take a fraction of it. */
 const LEASE_MS = 10_000
 const KEYS_PER_STEP = 20_000
 /** A step spends about this long on changes, and as long on a build's copy, so that large rows cannot outlast its lease. */
 const WORK_MS = 2000
+/** How many of the latest batches may yet replace the index's marker, and be known as this store's. */
+const TOKENS_KEPT = 16
 
 export interface Step {
   /** `idle`: it serves, and nothing waited; `busy`: another worker has it; `ended`: it will never serve again. */
@@ -62,7 +65,7 @@ export async function takeStep(context: MirrorContext, id: number): Promise<Step
 
 async function create(context: MirrorContext, mirror: Mirror): Promise<Step> {
   const { client, database } = context
-  return withLease(context, mirror, undefined, async (issued) => {
+  return withLease(context, mirror, {}, async (issued) => {
     await createIndex(client, mirror.name, mirror.layout)
     // From this commit on every write feeds the mirror, and every earlier one has committed, for the copy to find.
     await refeed(context, mirror, (session) => setPhase(session, mirror.id, 'planned', 'building'))
@@ -80,24 +83,29 @@ async function create(context: MirrorContext, mirror: Mirror): Promise<Step> {
  * A row that changes after it is read here leaves a new entry, and whoever reads that takes a higher number.
  */
 async function feed(context: MirrorContext, mirror: Mirror): Promise<Step> {
-  const { database } = context
+  const { client, database } = context
   const claims = liveClaims(mirror)
   const entries = await readEntries(database, mirror.id, KEYS_PER_STEP, claims)
   const [first, last] = [entries.list[0]?.id, entries.list.at(-1)?.id]
   const serving = mirror.phase === 'serving'
   if (!first && serving) return claims.length > 0 ? BUSY : IDLE
-  const [sound, rejections] = await Promise.all([isSound(context, mirror), countRejections(database, mirror.id)])
-  if (!sound) return ENDED
+  const [marker, rejections] = await Promise.all([soundMarker(context, mirror), countRejections(database, mirror.id)])
+  if (!marker) return ENDED
   // While more is waiting, other workers may take that.
   const stretch = serving && !entries.all && first && last ? { first, last } : undefined
-  return withLease(context, mirror, stretch, async (issued) => {
+  const token = randomBytes(9).toString('base64url')
+  const tokens = [
+    ...mirror.tokens.filter((known, at) => known === marker.token || mirror.tokens.length - at < TOKENS_KEPT),
+    token,
+  ]
+  return withLease(context, mirror, { stretch, tokens }, async (issued) => {
+    // Before any row. Of a database and its copy, only one can replace the marker, and the other then finds it foreign.
+    if (!(await replaceMarker(client, mirror.name, marker, { batch: issued, token }))) {
+      await releaseMirror(database, mirror.id, issued)
+      return BUSY
+    }
     const batch = new Batch(context, mirror, issued, rejections > 0)
     const { changed, copy } = await fill(context, mirror, batch, entries).finally(() => batch.settle())
-    if (batch.overtaken && (await readMirror(database, mirror.id))?.issued === issued) {
-      // No other worker of this store has taken a number since, so another store wrote that one.
-      await replaceMirror(context, mirror.id, 'abandoned')
-      return ENDED
-    }
     const entryIds = entries.list.filter(({ keysThrough }) => keysThrough <= changed).map(({ id }) => id)
     await acknowledge(database, mirror.id, { issued, entryIds, copy })
     const caughtUp = entries.all && changed === entries.keys.length
@@ -156,11 +164,11 @@ async function remove(context: MirrorContext, mirror: Mirror): Promise<Step> {
   const { client, database } = context
   await stopFeeding(context, mirror)
   if (mirror.phase === 'retired') {
-    const held = await readMarker(client, mirror.name).catch((error) =>
-      isBrokenIndex(error) ? 0 : Promise.reject(error),
+    const marker = await readMarker(client, mirror.name).catch((error) =>
+      isBrokenIndex(error) ? undefined : Promise.reject(error),
     )
-    // An index that is ahead of this catalog is some other store's to delete.
-    if ((held ?? 0) <= mirror.issued) await deleteIndex(client, mirror.name)
+    // An index that another store has written to is that one's to delete.
+    if (!marker || !isForeign(marker, mirror)) await deleteIndex(client, mirror.name)
   }
   await deleteMirror(database, mirror.id)
   return ENDED
@@ -170,10 +178,10 @@ async function remove(context: MirrorContext, mirror: Mirror): Promise<Step> {
 async function withLease(
   { database }: MirrorContext,
   mirror: Mirror,
-  stretch: Omit<Claim, 'until'> | undefined,
+  terms: ClaimTerms,
   work: (issued: number) => Promise<Step>,
 ): Promise<Step> {
-  const issued = await claimMirror(database, mirror, LEASE_MS, stretch)
+  const issued = await claimMirror(database, mirror, LEASE_MS, terms)
   if (issued === undefined) return BUSY
   try {
     return await work(issued)

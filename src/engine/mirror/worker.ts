@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { pollMirrors, recordError, recordHeartbeat } from '../../postgres/mirror/mirrors.js'
+import { recordError, recordHeartbeat } from '../../postgres/mirror/mirrors.js'
 import { readEntrySpan } from '../../postgres/mirror/outbox.js'
+import { pollMirrors } from '../../postgres/mirror/pulse.js'
 import { toRecordedError, type Waiter } from './context.js'
 import type { Feeder } from './feeder.js'
 import { boundOutbox, reconcile } from './reconcile.js'

@@ -111,23 +111,27 @@ export function liveClaims({ claims, readAt }: Mirror): Claim[] {
   return Object.values(claims).filter(({ until }) => until > readAt)
 }
 
-/**
- * Takes the mirror's next number; `undefined` if another worker has taken one since `mirror` was read. With it comes
- * the lease on the whole mirror, or with `stretch` a claim on those entries alone.
- */
+export interface ClaimTerms {
+  /** Claims these entries alone, in place of the lease on the whole mirror. */
+  readonly stretch?: Omit<Claim, 'until'> | undefined
+  readonly tokens?: readonly string[]
+}
+
+/** Takes the mirror's next number and its lease; `undefined` if it has ended, or given a number, since it was read. */
 export async function claimMirror(
   session: Session,
-  { id, issued, claims, readAt }: Mirror,
+  mirror: Mirror,
   leaseMs: number,
-  stretch?: Omit<Claim, 'until'>,
+  { stretch, tokens = mirror.tokens }: ClaimTerms,
 ): Promise<number | undefined> {
+  const { id, issued, claims, readAt } = mirror
   const lapsed = Object.entries(claims).flatMap(([number, { until }]) => (until > readAt ? [] : number))
   const claim = stretch ? { [issued + 1]: { ...stretch, until: readAt + leaseMs } } : {}
   const text = `
     update ${session.schema}.mirrors
-    set issued = issued + 1, leased_until = ${NOW_MS} + $3, claims = claims - $4::text[] || $5::jsonb
-    where id = $1 and issued = $2 returning 1`
-  const parameters = [id, issued, stretch ? 0 : leaseMs, `{${lapsed}}`, JSON.stringify(claim)]
+    set issued = issued + 1, leased_until = ${NOW_MS} + $3, claims = claims - $4::text[] || $5::jsonb, tokens = $6
+    where id = $1 and issued = $2 and phase in ('${LIVE.join("', '")}') returning 1`
+  const parameters = [id, issued, stretch ? 0 : leaseMs, `{${lapsed}}`, JSON.stringify(claim), JSON.stringify(tokens)]
   return (await session.query({ text, name: statementName(text) }, parameters)).length > 0 ? issued + 1 : undefined
 }
 
@@ -160,51 +164,4 @@ export async function raiseCutoff(session: Session, id: number, cutoff: number):
 
 export async function recordTrim(session: Session, id: number, day: number): Promise<void> {
   await query(session, (orm, { mirrors }) => orm.update(mirrors).set({ trimmedOn: day }).where(eq(mirrors.id, id)))
-}
-
-/** What a search must know to trust its view of a mirror. */
-export interface MirrorPulse {
-  readonly serverMs: number
-  readonly tableRevision: number
-  readonly cutoff: number
-  readonly heartbeatAt: number
-  readonly oldestQueuedAt: number | undefined
-}
-
-/** One cheap statement; `undefined` unless the mirror is serving. */
-export async function readPulse(session: Session, id: number): Promise<MirrorPulse | undefined> {
-  const { schema } = session
-  const text = `
-    select ${NOW_MS}, t.revision, m.cutoff, m.heartbeat_at, ${schema}.oldest_queued_at(m.id)
-    from ${schema}.mirrors m join ${schema}.tables t on t.id = m.table_id where m.id = $1 and m.phase = 'serving'`
-  const [row] = await session.query({ text, name: statementName(text) }, [id])
-  return (
-    row && {
-      serverMs: Number(row[0]),
-      tableRevision: Number(row[1]),
-      cutoff: Number(row[2]),
-      heartbeatAt: Number(row[3]),
-      oldestQueuedAt: row[4] ? Number(row[4]) : undefined,
-    }
-  )
-}
-
-/** What a worker asks several times a second. */
-export interface MirrorPoll {
-  /** Changes whenever a table or the set of mirrors does. */
-  readonly signature: string
-  /** Each mirror's id, and whether it has work that no other worker holds. */
-  readonly mirrors: readonly (readonly [id: number, hasWork: boolean])[]
-}
-
-export async function pollMirrors(session: Session): Promise<MirrorPoll> {
-  const { schema } = session
-  const pending = `${schema}.oldest_queued_at(m.id)`
-  const text = `
-    select (select concat_ws(' ', count(*), max(id), sum(revision)) from ${schema}.tables), coalesce(json_agg(
-      json_build_array(id, leased_until <= ${NOW_MS} and (phase <> 'serving' or ${pending} is not null)) order by id), '[]')
-    from ${schema}.mirrors m`
-  const [[tables, list] = []] = await session.query({ text, name: statementName(text) })
-  const mirrors = JSON.parse(list as string) as MirrorPoll['mirrors']
-  return { signature: `${tables} ${mirrors.map(([id]) => id)}`, mirrors }
 }
