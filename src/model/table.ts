@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import type { SearchIndexSchema, SecondaryIndexSchema, StreamSchema, TableSchema } from './schema.js'
 
@@ -23,7 +24,7 @@ export interface StoredStream extends StreamSchema {
 export interface Table extends TableSchema {
   /** Never reused, so a table made again under the same name has another. */
   readonly id: number
-  /** Rises with every change. Each statement checks it, so a cached `Table` is never obeyed once it is stale. */
+  /** New with every change. Each statement checks it, so a cached `Table` is never obeyed once it is stale. */
   readonly revision: number
   readonly createdAt: number
   readonly secondaryIndexes: readonly StoredSecondaryIndex[]
@@ -66,11 +67,16 @@ export function nextEntry<Entry extends Omit<Table, 'id'>>(table: Entry, target:
     id: table.stream?.id ?? ++lastPartId,
     enabledAt: table.stream?.enabledAt ?? now,
   }
-  return { ...table, ...target, secondaryIndexes, searchIndexes, stream, lastPartId, revision: table.revision + 1 }
+  return { ...table, ...target, secondaryIndexes, searchIndexes, stream, lastPartId, revision: newRevision() }
 }
 
 /** The entry of a new table. */
 export function firstEntry(target: TableTarget, now: number): Omit<Table, 'id'> {
   const empty = { secondaryIndexes: [], searchIndexes: [], stream: undefined, lastPartId: 0 }
   return nextEntry({ annotations: {}, ...target, ...empty, revision: 0, createdAt: now }, target, now)
+}
+
+/** Random, since a count would repeat after Postgres is restored, and make a process's lost entry pass for current. */
+export function newRevision(): number {
+  return randomInt(1, 2 ** 31)
 }

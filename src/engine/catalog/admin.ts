@@ -7,7 +7,7 @@ import { describeKey, type Key } from '../../model/keys.js'
 import { checkSameKey } from '../../model/plan.js'
 import { expiryCutoff } from '../../model/retention.js'
 import { checkSchema } from '../../model/schema.js'
-import { firstEntry, nextEntry, type Table, type TableTarget } from '../../model/table.js'
+import { firstEntry, newRevision, nextEntry, type Table, type TableTarget } from '../../model/table.js'
 import { deleteTable, insertTable, updateTable } from '../../postgres/catalog/entries.js'
 import { dropUncollectedChanges } from '../../postgres/citus/changes.js'
 import { distributeStorage, isDistributed } from '../../postgres/citus/distribute.js'
@@ -199,7 +199,7 @@ export class TableAdmin {
   }
 
   async #distribute(session: Session, table: Table): Promise<Table> {
-    const next = { ...table, distributed: true, revision: table.revision + 1 }
+    const next = { ...table, distributed: true, revision: newRevision() }
     // The views let go of the heads first, or Citus would copy them and all that is built on them to the workers.
     await this.#views(session).distribute(next)
     await distributeStorage(session, next)
