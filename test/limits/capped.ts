@@ -1,17 +1,20 @@
 // Runs cases in a process whose heap is capped, and prints a line of JSON for each.
 import { connect } from '../../src/index.js'
 import type { Case } from './case.js'
+import { FACE_CASES } from './faces.js'
 import { HEAVY_CASES } from './heavy.js'
 import { ROW_CASES } from './rows.js'
 import { SEARCH_CASES } from './search.js'
 
-const GROUPS = { rows: ROW_CASES, search: SEARCH_CASES, heavy: HEAVY_CASES }
+const GROUPS = { rows: ROW_CASES, search: SEARCH_CASES, faces: FACE_CASES, heavy: HEAVY_CASES }
 
 export interface Request {
   readonly group: keyof typeof GROUPS
   readonly postgres: string
   readonly elasticsearch?: string | undefined
   readonly schema: string
+  readonly distribute?: boolean
+  readonly prepare?: boolean
 }
 
 export interface Finding {

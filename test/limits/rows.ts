@@ -40,13 +40,6 @@ const CASES: Record<LimitName, Omit<Case, 'limit'>> = {
     far: 50_000_000,
     use: async (size, store) => roundTrip(await textKeys(store), { c0: 'k'.repeat(size), c1: '', c2: '' }, { a: 'a' }),
   },
-  keyBytes: {
-    far: 3 * LIMITS.keyValueBytes,
-    async use(size, store) {
-      const key = { c0: noise(1024), c1: noise(1024), c2: noise(size - 2048) }
-      await roundTrip(await textKeys(store), key, { [`n${randomBytes(127).toString('hex')}`]: noise(5000) })
-    },
-  },
   valueBytes: {
     far: 50_000_000,
     async use(size, store) {

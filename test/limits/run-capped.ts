@@ -5,7 +5,7 @@ import { promisify } from 'node:util'
 import type { Finding, Request } from './capped.js'
 
 /** The heap that each group of cases may use. The heavy ones have 250,000 calls waiting. */
-export const HEAP_MEGABYTES: Record<Request['group'], number> = { rows: 192, search: 192, heavy: 640 }
+export const HEAP_MEGABYTES: Record<Request['group'], number> = { rows: 192, search: 192, faces: 192, heavy: 640 }
 
 /** Rejects if the cases run out of heap, or of time. */
 export async function runCapped(request: Request, timeoutMs: number): Promise<Finding[]> {

@@ -4,12 +4,12 @@ import { newSchema, removeStore, type Servers } from './servers.js'
 
 const GROUP_TIMEOUT_MS = 1_200_000
 /** CPU time, since other work on the machine stretches it far less than elapsed time. */
-const CPU_CAP_MS = { rows: 3000, search: 3000, heavy: 30_000 }
+const CPU_CAP_MS = { rows: 3000, search: 3000, faces: 5000, heavy: 30_000 }
 
 /** Uses each stated limit to the full, and goes past it, under caps on the heap and on CPU time. */
 export async function limits(servers: Servers): Promise<boolean> {
   const rows: (string | number)[][] = []
-  for (const group of ['rows', 'search', 'heavy'] as const) {
+  for (const group of ['rows', 'search', 'faces', 'heavy'] as const) {
     const request = { group, postgres: servers.postgres.url, elasticsearch: servers.engine.url, schema: newSchema() }
     const findings = await runCapped(request, GROUP_TIMEOUT_MS).finally(() => removeStore(servers, request.schema))
     for (const { name, limit, code, problems, cpuMs } of findings) {

@@ -15,7 +15,7 @@ import { type SoakSettings, soak } from './soak.js'
 import { sustained } from './sustained.js'
 
 const FULL = {
-  faults: 240,
+  faults: 252,
   operations: 1_000_000,
   rounds: 12,
   workers: 3,

@@ -3,6 +3,8 @@ import type { Call, Result } from '../history.js'
 import { seenInRow, toCell, toSeen, valuesOf } from './values.js'
 
 const ACCOUNTS_PER_GROUP = 4
+/** A search may have to wait for a build, or for a killed worker's lease. */
+const SEARCH_TIMEOUT_MS = 12_000
 
 /** Makes a call on rows, counters or accounts through the library. */
 export async function callLibrary(store: Store, call: Call, id: string): Promise<Result | undefined> {
@@ -20,6 +22,7 @@ export async function callLibrary(store: Store, call: Call, id: string): Promise
       const { rows } = await table.search(call.table === 'plain' ? 'rebuilt' : 'recent', {
         where: key,
         consistent: true,
+        timeoutMs: SEARCH_TIMEOUT_MS,
       })
       if (rows.length > 1) throw new Error('A search found one key twice.')
       return { saw: seenInRow(rows[0]) }

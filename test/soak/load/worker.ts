@@ -9,15 +9,15 @@ import { callLibrary } from './library.js'
 import { type Command, connectWhenUp, readSettings, report, TIMEOUT_MS } from './process.js'
 import { SdkCaller } from './sdk.js'
 
-const { name, seed, folder, schema, postgres, elasticsearch, key, endpointPort, callers, administers } = readSettings()
+const { name, seed, folder, elasticsearch, key, endpointPort, callers, administers, ...database } = readSettings()
 const clock = new SharedClock(folder)
 const recorder = new Recorder(folder, name, clock)
 const random = new Random(`${seed} ${name}`)
 const choices = new Choices(random, clock, Math.ceil(callers / 2))
 const sdk = new SdkCaller(`http://127.0.0.1:${endpointPort}`, key, 2 * TIMEOUT_MS)
 // Tables with no TTL are written on Postgres's own clock, as in production.
-const store = await connectWhenUp({ postgres, elasticsearch, schema, clock: clock.now })
-const unhurried = await connectWhenUp({ postgres, schema, jobs: false })
+const store = await connectWhenUp({ ...database, elasticsearch, clock: clock.now })
+const unhurried = await connectWhenUp({ ...database, jobs: false })
 
 let running = false
 let answered = 0
@@ -43,7 +43,7 @@ async function administer(): Promise<void> {
     await task('options', () => store.updateTable(table, settings), { settings })
   } else if (table === 'whole' && random.percent(40)) {
     await task('index-ttl', () => store.updateSearchIndex(table, 'recent', { timeToLive: days(1 + random.below(2)) }))
-  } else if (random.percent(15)) {
+  } else if (random.percent(40)) {
     const options = { wait: random.percent(50), timeoutMs: TIMEOUT_MS }
     await task('rebuild', () => store.rebuildSearchIndex(table, table === 'plain' ? 'rebuilt' : 'recent', options))
   }
