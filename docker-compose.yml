@@ -1,7 +1,23 @@
 # For development only: the password is public and Elasticsearch has none, so both listen on loopback alone.
 #   postgres://cellstore:cellstore@127.0.0.1:5432/cellstore
 #   http://127.0.0.1:9200
+# With --profile citus, also a Citus cluster of a coordinator and two workers:
+#   postgres://cellstore@127.0.0.1:5433/cellstore
 name: cellstore
+
+x-citus-node: &citus-node
+  image: citusdata/citus:13.2.0
+  profiles: [citus]
+  command: [postgres, -c, max_connections=300, -c, citus.shard_count=8]
+  environment:
+    POSTGRES_USER: cellstore
+    POSTGRES_DB: cellstore
+    POSTGRES_HOST_AUTH_METHOD: trust
+  healthcheck:
+    test: [CMD, pg_isready, --host=127.0.0.1, --username=cellstore]
+    interval: 2s
+    timeout: 5s
+    retries: 60
 
 services:
   postgres:
@@ -39,6 +55,26 @@ services:
       interval: 2s
       timeout: 5s
       retries: 90
+
+  citus-worker-1: *citus-node
+  citus-worker-2: *citus-node
+  citus:
+    <<: *citus-node
+    ports:
+      - 127.0.0.1:5433:5432
+    depends_on:
+      citus-worker-1: { condition: service_healthy }
+      citus-worker-2: { condition: service_healthy }
+    configs:
+      - source: citus-nodes
+        target: /docker-entrypoint-initdb.d/100-nodes.sql
+
+configs:
+  citus-nodes:
+    content: |
+      select citus_set_coordinator_host('citus', 5432);
+      select citus_add_node('citus-worker-1', 5432);
+      select citus_add_node('citus-worker-2', 5432);
 
 volumes:
   postgres:

@@ -44,14 +44,7 @@ export function checkKey(columns: readonly KeyColumn[], values: readonly unknown
   if (values.length !== columns.length) {
     fail('INVALID_KEY', `The key has ${values.length} values, but the table has ${columns.length} key columns.`)
   }
-  const key = columns.map((column, at) => checkKeyValue(column, values[at]) as KeyValue)
-  let mostBytes = 0
-  for (const value of key) mostBytes += typeof value === 'bigint' ? 8 : value.length * 3
-  if (mostBytes > LIMITS.keyBytes) {
-    const bytes = key.reduce((sum, value) => sum + sizeOf(typeof value === 'string' ? escapeText(value) : value), 0)
-    checkLimit('keyBytes', bytes, 'The size in bytes of the whole key')
-  }
-  return key
+  return columns.map((column, at) => checkKeyValue(column, values[at]) as KeyValue)
 }
 
 /** A key value as text: an escaped string, decimal digits, or hex bytes. */

@@ -4,8 +4,6 @@ import { type ErrorDetails, fail } from './errors.js'
 export const LIMITS = {
   keyColumns: 4,
   keyValueBytes: 1024,
-  /** A whole key, a column name and a version must fit one Postgres B-tree entry of 2,704 bytes. */
-  keyBytes: 2304,
   valueBytes: 2 * 1024 * 1024,
   cellsPerWrite: 1024,
   bytesPerWrite: 4 * 1024 * 1024,

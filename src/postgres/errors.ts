@@ -24,10 +24,12 @@ const KNOWN_STATES: Record<string, readonly [ErrorCode, string]> = {
   [SQL_STATE.lockTimeout]: CONFLICT,
   [SQL_STATE.deadlock]: CONFLICT,
   [SQL_STATE.serializationFailure]: CONFLICT,
+  // A call that waited while its table was being distributed still names the old primary key.
+  '42P10': CONFLICT,
   '57014': ['TIMEOUT', "Postgres cancelled the statement, probably for the role's statement_timeout."],
   '54000': [
     'LIMIT_EXCEEDED',
-    "The row is too large for Postgres: a secondary index's entry must fit 2,704 bytes, key included.",
+    'The key, or an entry of a secondary index, is too large for a Postgres index: 2,704 bytes after compression. Up to 2,304 bytes always fit.',
   ],
   '26000': POOLER,
   '42P05': POOLER,

@@ -51,7 +51,7 @@ describe.skipIf(!postgres)('a role with only the views', () => {
     test('sees nothing expired through its own functions or through errors', async () => {
       const { store, reader } = await withSecrets(timeToLive)
       const seen = new Set()
-      reader.on('notice', ({ message }) => seen.add(message))
+      reader.on('notice', ({ message, severity }) => severity === 'NOTICE' && seen.add(message))
       await reader.query(`
         create function pg_temp.peek(text) returns boolean language plpgsql immutable cost 0.0000001
           as $$ begin raise notice '%', left($1, 8); return true; end $$;

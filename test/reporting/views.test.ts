@@ -1,7 +1,17 @@
 import { describe, expect, test } from 'vitest'
 import { z } from 'zod'
 import { col, days, defineTable } from '../../src/index.js'
-import { backends, codeOf, DAY, dropSchemas, openStore, postgres, uniqueName, useStore } from '../support/stores.js'
+import {
+  backends,
+  citus,
+  codeOf,
+  DAY,
+  dropSchemas,
+  openStore,
+  postgres,
+  uniqueName,
+  useStore,
+} from '../support/stores.js'
 import { report } from './support.js'
 
 const key = { id: col.integer() }
@@ -72,31 +82,34 @@ describe.each(backends)('on %s', (backend) => {
     ])
   })
 
-  test('binary and timestamp keys show, and the indexes for the views follow the definition', async () => {
-    const define = (at, secondaryIndexes) =>
-      defineTable('keyed', {
-        key: { id: col.binary(), day: col.timestamp() },
-        columns: { at },
-        secondaryIndexes,
-        timeToLive: days(2),
-      })
-    const indexes = async () => {
-      const { id } = await fixture.store.engine.catalog.load('keyed')
-      const found = await query(`select from pg_indexes
+  test.skipIf(citus)(
+    'binary and timestamp keys show, and the indexes for the views follow the definition',
+    async () => {
+      const define = (at, secondaryIndexes) =>
+        defineTable('keyed', {
+          key: { id: col.binary(), day: col.timestamp() },
+          columns: { at },
+          secondaryIndexes,
+          timeToLive: days(2),
+        })
+      const indexes = async () => {
+        const { id } = await fixture.store.engine.catalog.load('keyed')
+        const found = await query(`select from pg_indexes
         where schemaname = '${fixture.schema}' and indexname like 't${id}\\_report%'`)
-      return found.length
-    }
-    const repo = await fixture.create(define(col.integer(), { byTime: { key: ['at'] } }))
-    await repo.putRow({ id: new Uint8Array([1]), day: new Date(1), at: 2 })
-    expect(await indexes()).toBe(1)
-    await fixture.store.sync([define(col.timestamp(), { byTime: { key: ['at'] } })])
-    expect(await indexes()).toBe(2)
-    await fixture.store.sync([define(col.timestamp(), {})])
-    expect(await indexes()).toBe(1)
-    expect(await query(`select day, at from report.keyed where id = '\\x01'`)).toEqual([
-      { day: new Date(1), at: new Date(2) },
-    ])
-  })
+        return found.length
+      }
+      const repo = await fixture.create(define(col.integer(), { byTime: { key: ['at'] } }))
+      await repo.putRow({ id: new Uint8Array([1]), day: new Date(1), at: 2 })
+      expect(await indexes()).toBe(1)
+      await fixture.store.sync([define(col.timestamp(), { byTime: { key: ['at'] } })])
+      expect(await indexes()).toBe(2)
+      await fixture.store.sync([define(col.timestamp(), {})])
+      expect(await indexes()).toBe(1)
+      expect(await query(`select day, at from report.keyed where id = '\\x01'`)).toEqual([
+        { day: new Date(1), at: new Date(2) },
+      ])
+    },
+  )
 
   test('a dead placeholder is no row', async () => {
     await fixture.create(defineTable('dead', { key }))

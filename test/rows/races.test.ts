@@ -217,13 +217,14 @@ describe.skipIf(!postgres)('a race', () => {
         .toString('base64')
         .repeat(12),
     })
-    const stored = () =>
-      sql(
-        `select (select xmin::text from ${store.schema}.t1_cells where name = 'v'), length(data::text) < 100 as small from ${store.schema}.t1_heads`,
-      )
-    const [before] = await stored()
+    const stored = () => sql(`select xmin::text, ctid::text from ${store.schema}.t1_cells where name = 'v'`)
+    const before = await stored()
     await repo.updateRow(key, { increment: { n: 1 } })
-    expect(await stored()).toEqual([{ xmin: before.xmin, small: true }])
+    expect(before).toHaveLength(1)
+    expect(await stored()).toEqual(before)
+    expect(await sql(`select length(data::text) < 100 as small from ${store.schema}.t1_heads`)).toEqual([
+      { small: true },
+    ])
   })
 
   test('a machine whose clock is wrong neither expires live data nor dates new data by it', async () => {

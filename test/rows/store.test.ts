@@ -96,7 +96,7 @@ describe.skipIf(!postgres)('on a Postgres server', () => {
   test('storage of a newer release is refused', async () => {
     const { store } = await setUp()
     await sql(`update ${store.schema}.tables set layout = layout + 1`)
-    expect(await codeOf((await openStore({ schema: store.schema })).table('counters').getRow(key))).toBe(
+    expect(await codeOf(openStore({ schema: store.schema }).then((newer) => newer.table('counters').getRow(key)))).toBe(
       'STORAGE_TOO_NEW',
     )
     await sql(`insert into ${store.schema}.migrations select count(*), '' from ${store.schema}.migrations`)

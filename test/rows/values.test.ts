@@ -124,7 +124,12 @@ describe.each(backends)('on %s', (backend) => {
     const longest = { a: random(1024), b: random(1024), ['n'.repeat(255)]: 'x'.repeat(5000) }
     const cases = [
       [{ a: 'é'.repeat(512) }, { a: `${'é'.repeat(512)}x` }, 'LIMIT_EXCEEDED'],
-      [{ ...longest, c: Buffer.from(random(256)) }, { ...longest, c: new Uint8Array(257) }, 'LIMIT_EXCEEDED'],
+      [{ ...longest, c: Buffer.from(random(256)) }, { ...longest, c: Buffer.from(random(1024)) }, 'LIMIT_EXCEEDED'],
+      [
+        { a: 'x'.repeat(1024), b: 'x'.repeat(1024), c: new Uint8Array(1024) },
+        { c: new Uint8Array(1025) },
+        'LIMIT_EXCEEDED',
+      ],
       [{ v: 'é'.repeat(MB) }, { v: `${'é'.repeat(MB)}x` }, 'LIMIT_EXCEEDED'],
       [{ v: new Uint8Array(2 * MB) }, { v: new Uint8Array(2 * MB + 1) }, 'LIMIT_EXCEEDED'],
       [columns(2, 'x'.repeat(2 * MB - 2)), columns(2, 'x'.repeat(2 * MB - 1)), 'LIMIT_EXCEEDED'],

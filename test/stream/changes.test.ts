@@ -5,6 +5,7 @@ import { trimStreams } from '../../src/engine/stream/upkeep.js'
 import { col, defineTable } from '../../src/index.js'
 import {
   backends,
+  citus,
   codeOf,
   collect,
   DAY,
@@ -21,6 +22,9 @@ const define = (spec = {}) =>
   defineTable(uniqueName(), { key: { id: col.integer() }, columns, maxVersions: 3, stream: true, ...spec })
 const rows = (from: number, to: number) => Array.from({ length: to - from }, (_, at) => ({ id: from + at, qty: 1 }))
 const idsOf = async (changes) => (await collect<{ key: { id: number } }>(changes)).map(({ key }) => key.id)
+
+/** For a test that counts on one batch being one entry, in key order. On Citus a batch has an entry in each shard. */
+const unsharded = test.skipIf(citus)
 
 describe.each(backends)('on %s', (backend) => {
   const fixture = useStore(backend)
@@ -84,7 +88,7 @@ describe.each(backends)('on %s', (backend) => {
     expect(await idsOf(repo.changes())).toEqual([3])
   })
 
-  test('reading starts at the start, the end, any time or any position', async () => {
+  unsharded('reading starts at the start, the end, any time or any position', async () => {
     const { repo } = await create()
     for (let id = 0; id < 9; id++) {
       fixture.now = T0 + id * 10
@@ -120,7 +124,7 @@ describe.each(backends)('on %s', (backend) => {
     expect(await sizes({ bytes: 1 })).toEqual(Array(10).fill(1))
   })
 
-  test('a reader that fell behind retention is told, even if nobody had read the changes', async () => {
+  unsharded('a reader that fell behind retention is told, even if nobody had read the changes', async () => {
     const { repo } = await create()
     await repo.resetCheckpoint('slow', 'start')
     await repo.putRows(rows(0, 3))
@@ -161,7 +165,7 @@ describe.each(backends)('on %s', (backend) => {
     expect(await collect(repo.changes({ from: new Date(T0) }))).toMatchObject([{ key: { id: 1 }, at: T0 }])
   })
 
-  test('a stream turned off and on again is another one, and the old one is deleted', async () => {
+  unsharded('a stream turned off and on again is another one, and the old one is deleted', async () => {
     const { name, repo } = await create()
     await trim()
     await repo.putRows(rows(0, 2))
@@ -193,7 +197,7 @@ describe.each(backends)('on %s', (backend) => {
     expect(await code({ checkpoint: '' })).toBe('INVALID_NAME')
   })
 
-  test('a checkpoint passes only the changes that were handled', async () => {
+  unsharded('a checkpoint passes only the changes that were handled', async () => {
     const { repo } = await create()
     await repo.putRows(rows(0, 5))
     for await (const { key } of repo.changes({ checkpoint: 'mailer' })) if (key.id === 2) break
@@ -305,7 +309,7 @@ describe.skipIf(!postgres)('with several connections', () => {
     }
   })
 
-  test('a backlog of several slices is placed, read and trimmed whole', async () => {
+  unsharded('a backlog of several slices is placed, read and trimmed whole', async () => {
     let now = T0
     const store = await openStore({ clock: () => now })
     const table = define()

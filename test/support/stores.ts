@@ -29,6 +29,12 @@ export async function sql(text: string, values?: unknown[]) {
   }
 }
 
+/** Whether the server is a Citus coordinator. Every store on it is then distributed. */
+export const citus = !!postgres && (await sql("select from pg_extension where extname = 'citus'")).length > 0
+
+/** How to reach the server: also through a pooler that carries no prepared statements. */
+export const server = { postgres, distribute: citus, prepare: process.env.CELLSTORE_TEST_PREPARE !== 'false' }
+
 export function dropSchemas(schema: string) {
   return sql(`drop schema if exists ${schema}_report, ${schema}_jobs, ${schema} cascade`)
 }
@@ -38,7 +44,7 @@ export async function openStore(options: ConnectOptions = {}) {
   const schema = options.schema ?? uniqueName('test')
   const own = !options.schema && postgres && !options.embedded
   if (own) onTestFinished(async () => void (await dropSchemas(schema)))
-  const target = options.embedded ? {} : postgres ? { postgres } : { embedded: 'memory' }
+  const target = options.embedded ? {} : postgres ? server : { embedded: 'memory' }
   const store = await connect({ ...target, jobs: false, ...options, schema })
   onTestFinished(() => store.close())
   return Object.assign(store, { schema })
@@ -57,7 +63,7 @@ export function useStore(backend: Backend, options: ConnectOptions = {}) {
     },
   }
   beforeAll(async () => {
-    const target = backend === 'postgres' ? { postgres } : { embedded: 'memory' }
+    const target = backend === 'postgres' ? server : { embedded: 'memory' }
     fixture.store = await connect({
       ...target,
       schema: fixture.schema,

@@ -1,6 +1,6 @@
 import { checkName, quote } from '../../model/arguments.js'
 import type { Clock } from '../../model/clock.js'
-import { CellstoreError } from '../../model/errors.js'
+import { CellstoreError, hasCode } from '../../model/errors.js'
 import type { Table } from '../../model/table.js'
 import { readRevision, readTable, readTables } from '../../postgres/catalog/entries.js'
 import type { Database, Session } from '../../postgres/database.js'
@@ -72,12 +72,13 @@ export class Catalog {
         if (result !== STALE) return result
         storage = this.remember(await this.load(name, session))
       } catch (error) {
-        if (!isMissingStorage(error)) throw error
+        // Postgres may have refused a statement for storage that has been deleted, or distributed, since it was written.
+        if (!hasCode(error, 'DATABASE_ERROR')) throw error
         this.#tables.delete(name)
         // Inside a transaction the failure has ended it, so there is no looking again.
-        const table = session === this.#database ? await this.find(name) : undefined
-        if (!table) throw tableNotFound(name)
-        if (table.id === storage.table.id) throw error
+        if (session !== this.#database) throw isMissingStorage(error) ? tableNotFound(name) : error
+        const table = await this.load(name)
+        if (table.id === storage.table.id && table.distributed === storage.table.distributed) throw error
         storage = this.remember(table)
       }
     }

@@ -6,7 +6,11 @@ export const GATHERED_CELLS = 'jsonb_to_recordset(h.cells) c(name text, version 
 
 /** The heads as `h`, or a sample of `percent` of them, brought to the coordinator; with `history`, their cells too. */
 export function gatheredHeads(names: StorageNames, percent: number, history: boolean): string {
-  return `${names.qualified('gather')}(${percent}, ${history}) h`
+  // A function's result has no collation of its own.
+  const key = names.key.map(({ type }, at) => (type === 'string' ? `k${at} collate "C" as k${at}` : `k${at}`))
+  return `(
+    select ${key.join(', ')}, version, width, data, versions, notes, cells
+    from ${names.qualified('gather')}(${percent}, ${history})) h`
 }
 
 /**

@@ -65,11 +65,13 @@ export function forEachPartition({ distributed }: StorageNames, list: string, st
     loop ${statements} end loop;`
 }
 
-/** Makes the workers keep the function's lock timeout during `statements`. Only a SET statement reaches them. */
+/**
+ * Makes the workers keep the function's lock timeout during `statements`. Only a SET statement reaches them, and only
+ * from inside a transaction block or a DO.
+ */
 export function withLockTimeout({ distributed }: StorageNames, statements: string): string {
   if (!distributed) return statements
-  return `
-    execute format('set local lock_timeout = %L', current_setting('lock_timeout'));
-    ${statements}
-    set local lock_timeout to default;`
+  const set = (value: string): string =>
+    `execute 'do $set$ begin set local lock_timeout to ' || ${value} || '; end $set$';`
+  return `${set("quote_literal(current_setting('lock_timeout'))")} ${statements} ${set("'default'")}`
 }

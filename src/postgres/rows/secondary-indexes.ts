@@ -41,9 +41,13 @@ export async function buildIndex(
   definition: string,
 ): Promise<void> {
   for (;;) {
+    // A build holds this lock throughout. So does autovacuum, which has no user, and gives way.
     const [[valid, busy] = []] = await database.query(
       `select (select indisvalid from pg_index where indexrelid = to_regclass($1)),
-         exists(select from pg_stat_progress_create_index where relid = $2::regclass)`,
+         exists(
+           select from pg_locks l join pg_stat_activity a using (pid)
+           where l.relation = $2::regclass and l.mode = 'ShareUpdateExclusiveLock'
+             and a.datname = current_database() and a.usesysid is not null)`,
       [names.qualified(suffix), names.heads],
     )
     if (valid === 't') return

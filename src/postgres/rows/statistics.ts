@@ -18,13 +18,20 @@ export interface TableSize {
 
 /** About how much of a table an estimate reads. */
 const SAMPLE_BYTES = 8 * 1024 * 1024
+/** Each sampled cell is looked up in the heads, so far fewer are read; more would be joined by scanning every head. */
+const CELL_SAMPLE_BYTES = 256 * 1024
 /** A stored cell's cost beyond its value: tuple header, key and index entry. */
 const CELL_OVERHEAD_BYTES = 100
 
 /** The percentage of a table's pages that a quick estimate should read. */
-export async function samplePercent(session: Session, names: StorageNames, part: 'heads' | 'cells'): Promise<number> {
+export async function samplePercent(
+  session: Session,
+  names: StorageNames,
+  part: 'heads' | 'cells',
+  sampleBytes: number = SAMPLE_BYTES,
+): Promise<number> {
   const [[bytes] = []] = await session.query(`select ${names.sizeFunction('relation')}($1)`, [names[part]])
-  return Math.min(100, (100 * SAMPLE_BYTES) / Number(bytes))
+  return Math.min(100, (100 * sampleBytes) / Number(bytes))
 }
 
 export async function measureTable(
@@ -36,7 +43,7 @@ export async function measureTable(
   const names = new StorageNames(session.schema, table)
   const { heads, cells } = names
   const [headPercent, cellPercent] = estimate
-    ? [await samplePercent(session, names, 'heads'), await samplePercent(session, names, 'cells')]
+    ? [await samplePercent(session, names, 'heads'), await samplePercent(session, names, 'cells', CELL_SAMPLE_BYTES)]
     : [100, 100]
   const weight = `pg_column_size(c.value) + ${CELL_OVERHEAD_BYTES}`
   const size = names.sizeFunction('total_relation')

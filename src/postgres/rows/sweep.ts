@@ -40,7 +40,7 @@ async function dueShares(session: Session, names: StorageNames, cutoff: number, 
 /** Whether a sweep of the table would find anything to do. */
 export async function hasDueRows(session: Session, { names }: RowStorage, cutoff: number): Promise<boolean> {
   const [[due] = []] = await session.query(`
-    select exists(select from ${names.schema}.rescans where table_id = ${names.id})
+    select exists(select 1 from ${names.schema}.rescans where table_id = ${names.id})
       or (select true from ${names.heads} h where ${isDue(cutoff)} order by h.sweep_slot limit 1)`)
   return due === 't'
 }

@@ -96,9 +96,10 @@ function storeHeads(names: StorageNames): string {
     insert into ${heads} (${names.storedKey()}, ${columns.join(', ')})
     select ${names.storedKeyFrom('e->0')}, ${Object.values(HEAD_FIELDS).join(', ')} from jsonb_array_elements(${rows}) e
     on conflict (${names.storedKey()})`
-  const noteLosers = (rows: string): string => `
+  // Citus counts the rows offered to an insert, not those that it took.
+  const noteLosers = (rows: string, counted: boolean): string => `
     get diagnostics written = row_count;
-    if written < jsonb_array_length(${rows}) then
+    if ${counted ? `written < jsonb_array_length(${rows})` : 'true'} then
       lost := lost || array(
         select e->0 from jsonb_array_elements(${rows}) e
         where (select h.stamp from ${heads} h where ${names.hasKey('h', 'e->0')}) is distinct from new_stamp);
@@ -114,12 +115,12 @@ function storeHeads(names: StorageNames): string {
     end if;
     if p_inserts is not null then
       ${insert('p_inserts')} do nothing;
-      ${noteLosers('p_inserts')}
+      ${noteLosers('p_inserts', !names.distributed)}
     end if;
     if p_updates is not null then
       update ${heads} h set ${assign(Object.entries(updated))}
       from ${names.located('p_updates', 'e->0')} and h.stamp = (e->1)::bigint;
-      ${noteLosers('p_updates')}
+      ${noteLosers('p_updates', true)}
     end if;
     if p_deletes is not null then
       with deleted as (
