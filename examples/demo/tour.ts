@@ -160,6 +160,6 @@ async function showCellExpiry(store: Store): Promise<void> {
   table([await look(START + 29 * DAY), await look(START + 31 * DAY)])
   say('The status was written a week after the other cells, so it outlives them. No job has run yet.')
   code("runJob('table-ttl')")
-  const { removed } = await store.runJob('table-ttl')
+  const removed = await store.runJob('table-ttl')
   say(`The job frees the space: ${removed.rows} rows, ${removed.expiredVersions} expired versions.`)
 }
