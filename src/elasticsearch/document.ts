@@ -146,19 +146,9 @@ function fieldJson(field: SearchField, values: FieldValues): string {
 function prepareText(analyzer: Analyzer, text: string): string | string[] {
   if (analyzer.type === 'fuzzy') return text.slice(0, SEARCH_LIMITS.fuzzyTextCharacters).toWellFormed()
   if (!usesDictionary(analyzer)) return text
-  const words = tokenize(analyzer, text).map((word) => word.text)
-  if (analyzer.type === 'min_word') return words.join(' ')
-  return [
-    words.join(' '),
-    ...withoutAny(
-      overlappingWords(text).map((word) => word.text),
-      words,
-    ),
-  ]
-}
-
-function withoutAny(all: readonly string[], unwanted: readonly string[]): Set<string> {
-  const rest = new Set(all)
-  for (const item of unwanted) rest.delete(item)
-  return rest
+  const words = tokenize(analyzer, text)
+  const best = words.map((word) => word.text).join(' ')
+  if (analyzer.type === 'min_word') return best
+  const ends = new Map(words.map(({ start, end }) => [start, end]))
+  return [best, ...overlappingWords(text).flatMap((word) => (ends.get(word.start) === word.end ? [] : word.text))]
 }

@@ -61,6 +61,24 @@ describe.skipIf(!elasticsearch)('aggregations', () => {
       dated(['2020-01-14T11:00Z', 1]),
     ],
     [
+      {
+        dateHistogram: 'since',
+        interval: { count: 2, unit: 'day' },
+        offset: 86_400_000,
+        min: '2020-01-15',
+        max: '2020-01-15',
+      },
+      dated(['2020-01-14', 1]),
+    ],
+    [
+      { dateHistogram: 'since', interval: 'month', timeZone: '+08:00', offset: -3_600_000, min: '2020-02-29T14:59Z' },
+      dated(['2020-01-31T15:00Z', 1], ['2020-02-29T15:00Z', 1]),
+    ],
+    [
+      { dateHistogram: 'since', interval: 'month', timeZone: '+08:00', offset: -3_600_000, min: '2020-02-29T15:00Z' },
+      dated(['2020-02-29T15:00Z', 1]),
+    ],
+    [
       { dateHistogram: 'checked', interval: { count: 6, unit: 'hour' }, missing: '2024/03/01 13:00' },
       dated(['2024-03-01T06:00Z', 2], ['2024-03-01T12:00Z', 3]),
     ],

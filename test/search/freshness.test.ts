@@ -68,6 +68,32 @@ describe.skipIf(!elasticsearch)('search over time', () => {
     expect(await repo.search('main', { ...options, consistent: true })).toMatchObject({ rows: [], total: 0 })
   })
 
+  test('R1: searches that never pause obey a change by another process as soon as it returns', async () => {
+    const other = await openSearchStore({ schema: fixture.schema, clock: () => fixture.now })
+    const table = notes({ timeToLive: days(3), allowUpdate: false }, { timeToLive: days(1) })
+    const repo = await fixture.create(table)
+    await repo.putRow({ id: 1 })
+    await repo.search('main', { consistent: true })
+    const count = () =>
+      repo.search('main', { total: true, limit: 0 }).then(
+        ({ total }) => total,
+        ({ code }) => code,
+      )
+    let busy = true
+    const traffic = Array.from({ length: 2 }, async () => {
+      while (busy) await count()
+    })
+    fixture.now += 2 * DAY
+    const seen = [await count()]
+    await other.updateTable(table.name, { timeToLive: days(1) })
+    seen.push(await count())
+    await other.deleteSearchIndex(table.name, 'main')
+    seen.push(await count())
+    busy = false
+    await Promise.all(traffic)
+    expect(seen).toEqual([1, 0, 'INDEX_NOT_FOUND'])
+  })
+
   test('a rebuild keeps cursors and scans going, and ends snapshots', async () => {
     const table = notes({}, { presort: [{ size: 'desc' }] })
     const repo = await fixture.create(table)

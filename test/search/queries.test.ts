@@ -112,6 +112,11 @@ describe.skipIf(!elasticsearch)('search', () => {
     expect(await on.find({ or: [{ name: 'Alba' }, { name: { eq: 'Cais', boost: 2 } }] }, byScore)).toEqual([3, 1])
   })
 
+  test('a score is classic BM25 on every engine', async () => {
+    // One of the four names: ln(1 + (4 - 1 + 0.5) / (1 + 0.5)).
+    expect(await scoresOf({ where: { name: 'Alba' } })).toEqual([1.204])
+  })
+
   test('constant scores and boosts', async () => {
     const cafes = { $constantScore: { score: 3, where: { kind: 'cafe' } } }
     expect(await scoresOf({ where: cafes })).toEqual([3, 3])

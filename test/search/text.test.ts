@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { toDocument } from '../../src/elasticsearch/document.js'
 import { col, defineTable } from '../../src/index.js'
 import { elasticsearch } from '../support/search.js'
 import { useIndexed } from './support.js'
@@ -104,6 +105,13 @@ describe.skipIf(!elasticsearch)('text', () => {
     ['fuzzy', 'pairs', { match: '水' }, []],
   ])('%s (%s): %j', async (_, field, test, ids) => {
     expect(await on.find({ [field]: test })).toEqual(ids)
+  })
+
+  test('max_word counts a word each time that it occurs, also within another', async () => {
+    const [field] = texts.schema.searchIndexes[0].layout.fields.filter(({ name }) => name === 'max')
+    const row = { key: [1n], revision: '1', version: 1, cells: [{ column: 'body', version: 1, value: '菊花茶是花茶' }] }
+    const { source } = toDocument({ fields: [field] }, texts.schema.key, row)
+    expect(JSON.parse(source).f_max).toEqual(['菊花茶 是 花茶', '菊花', '花茶'])
   })
 
   test.each(SYNTAX)('%j is text, not syntax', async (given) => {

@@ -4,6 +4,7 @@ import type { SearchLayout } from '../../model/search/layout.js'
 import type { SearchClient } from '../client.js'
 import { hasFailureType } from '../client-errors.js'
 import { indexBody } from '../document.js'
+import { scoringSettings } from '../search/distribution.js'
 
 /** How soon a mirrored row can be found. Set outright, since by default an idle index is not refreshed at all. */
 const REFRESH_INTERVAL = '400ms'
@@ -32,7 +33,11 @@ export function writeAlias(name: string): string {
 /** Creates an index that is not refreshed until {@link startRefreshing}, unless an earlier attempt has. */
 export async function createIndex(client: SearchClient, name: string, layout: SearchLayout): Promise<void> {
   const { settings, mappings } = indexBody(layout)
-  const body = { settings: { ...settings, refresh_interval: '-1' }, mappings, aliases: { [writeAlias(name)]: {} } }
+  const body = {
+    settings: { ...settings, ...(await scoringSettings(client)), refresh_interval: '-1' },
+    mappings,
+    aliases: { [writeAlias(name)]: {} },
+  }
   try {
     await client.request({ method: 'PUT', path: `/${name}`, body })
   } catch (error) {

@@ -4,6 +4,7 @@ import {
   type GroupBy,
   type Grouping,
   geohashCell,
+  intervalEnd,
 } from '../../model/search/aggregations.js'
 import type { Scalar } from '../../model/search/field-values.js'
 import type { Checked } from '../../model/search/query.js'
@@ -103,7 +104,7 @@ export function fromEngineAggregations(
 function reachesIntoBounds(item: Of<Grouping['type']>, key: number): boolean {
   if (item.type === 'field') return true
   const { min = Number.NEGATIVE_INFINITY, max = Number.POSITIVE_INFINITY } = item as { min?: number; max?: number }
-  return key <= max && (item.type === 'dateHistogram' || key + item.interval > min)
+  return key <= max && (key >= min || intervalEnd(item, key) > min)
 }
 
 function keyOf({ type, field }: Grouping<Checked>, key: unknown): Scalar {

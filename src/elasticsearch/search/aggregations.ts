@@ -1,11 +1,13 @@
 import {
   type Aggregation,
+  followsCalendar,
   type GroupBy,
   type Grouping,
   intervalMillis,
   isMetric,
   type Metric,
 } from '../../model/search/aggregations.js'
+import { optional } from '../../model/search/checks.js'
 import type { Scalar } from '../../model/search/field-values.js'
 import { type FieldRef, liesWithin } from '../../model/search/fields.js'
 import type { Checked } from '../../model/search/query.js'
@@ -26,7 +28,6 @@ const ENGINE_TYPES: Partial<Record<Item['type'], string>> = {
 }
 /** Distinct counts are all but exact up to here. */
 const PRECISION_THRESHOLD = 10_000
-const CALENDAR_UNITS = ['year', 'quarter', 'month', 'week', 'day']
 /** More than any change of the clocks adds to an interval. */
 const CLOCK_CHANGE_MS = 3 * 3_600_000
 
@@ -123,13 +124,10 @@ function groupBy(item: GroupBy<Checked>, scope: string): Json {
   const common = { min_doc_count: item.minCount, order: order.length > 0 ? order : undefined }
   if (item.type === 'field') return grouping(item, { ...common, size: item.size })
   // The engines differ on a group that straddles a bound, so they get wider bounds, and the rest is cut off here.
-  const margin =
-    item.type === 'histogram'
-      ? item.interval + Math.abs(item.offset ?? 0)
-      : 2 * intervalMillis(item.interval) + CLOCK_CHANGE_MS
-  const [min, max] = [item.min as number | undefined, item.max as number | undefined]
-  const lowest = min === undefined || item.type === 'dateHistogram' ? min : min - margin
-  const bounds = (min ?? max) === undefined ? undefined : { min: lowest, max: max === undefined ? max : max + margin }
+  const width = item.type === 'histogram' ? item.interval : intervalMillis(item.interval) + CLOCK_CHANGE_MS
+  const margin = 2 * width + Math.abs(item.offset ?? 0)
+  const [min, max] = [optional(item.min, (at) => Number(at) - margin), optional(item.max, (at) => Number(at) + margin)]
+  const bounds = (min ?? max) === undefined ? undefined : { min, max }
   return grouping(item, { ...common, hard_bounds: bounds })
 }
 
@@ -138,9 +136,9 @@ function grouping(item: Grouping<Checked>, more: Json): Json {
   if (item.type === 'histogram') Object.assign(body, { interval: item.interval, offset: item.offset || undefined })
   if (item.type === 'dateHistogram') {
     const { interval, offset, timeZone } = item
-    if (interval.count === 1 && CALENDAR_UNITS.includes(interval.unit)) body.calendar_interval = interval.unit
+    if (followsCalendar(interval)) body.calendar_interval = interval.unit
     else body.fixed_interval = `${intervalMillis(interval)}ms`
-    Object.assign(body, { offset: offset || undefined, time_zone: timeZone })
+    Object.assign(body, { offset: offset ? `${offset}ms` : undefined, time_zone: timeZone })
   }
   return { [ENGINE_TYPES[item.type] ?? item.type]: body }
 }

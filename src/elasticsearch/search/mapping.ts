@@ -100,6 +100,7 @@ class Analysis {
     this.#names.set(identity, name)
     this.settings.tokenizer[name] = tokenizer
     this.settings.analyzer[name] = {
+      type: 'custom',
       tokenizer: name,
       filter: caseSensitive ? ['short_enough'] : ['short_enough', 'lowercase'],
     }

@@ -61,7 +61,7 @@ export function toEngineSort(sorters: readonly Sorter<Checked>[], level?: FieldR
   return sorters.map((sorter) => {
     const { order } = sorter
     if (sorter.by !== 'field' && sorter.by !== 'distance')
-      return { [sorter.by === 'key' ? 'key' : `_${sorter.by}`]: order }
+      return { [sorter.by === 'key' ? 'key' : `_${sorter.by}`]: { order } }
     const { field, mode, filter } = sorter
     const nested =
       field.nestedIn === level

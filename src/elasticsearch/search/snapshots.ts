@@ -2,6 +2,7 @@ import type { CallOptions } from '../../model/call.js'
 import { hasCode } from '../../model/errors.js'
 import type { SearchClient } from '../client.js'
 import { hasFailureType } from '../client-errors.js'
+import { openSearchVersion } from './distribution.js'
 
 /** A point in time. The two engines search one alike, but open and close it differently. */
 export interface Snapshot {
@@ -15,12 +16,7 @@ export async function openSnapshot(
   aliveSeconds: number,
   call: CallOptions,
 ): Promise<Snapshot> {
-  const { version } = await client.request<{ version: { distribution?: string } }>({
-    method: 'GET',
-    path: '/',
-    ...call,
-  })
-  const openSearch = version.distribution === 'opensearch'
+  const openSearch = (await openSearchVersion(client, call)) !== undefined
   const opened = await client.request<{ id?: string; pit_id?: string }>({
     method: 'POST',
     path: openSearch ? `/${index}/_search/point_in_time` : `/${index}/_pit`,

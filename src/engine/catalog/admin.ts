@@ -21,6 +21,7 @@ import { findSplitPoints, measureTable, type TableSize } from '../../postgres/ro
 import { requestRescan } from '../../postgres/rows/sweep.js'
 import { runCall } from '../call.js'
 import type { EngineContext } from '../context.js'
+import { outlastSearchLeases } from './search-lease.js'
 
 export type { TableSize }
 
@@ -87,7 +88,7 @@ export class TableAdmin {
 
   /** Deletes a table and its rows. Its search indexes must be gone first, unless `cascade` takes them along. */
   async delete(name: string, { cascade, ...options }: CallOptions & { cascade?: boolean } = {}): Promise<void> {
-    await this.fenced(name, options, async (session, table) => {
+    await this.#change(name, options, async (session, table) => {
       const indexes = table.searchIndexes.map((index) => index.name)
       if (indexes.length > 0 && !cascade) {
         fail(
@@ -183,7 +184,7 @@ export class TableAdmin {
     edit: (table: Table, session: Session) => TableTarget | Promise<TableTarget>,
     options?: CallOptions,
   ): Promise<Table> {
-    return this.fenced(name, options, async (session, table) => {
+    return this.#change(name, options, async (session, table) => {
       const target = await edit(table, session)
       checkSameKey(table, describeKey(checkSchema(target).key))
       const next = nextEntry(table, target, await this.#context.catalog.now(session))
@@ -196,6 +197,21 @@ export class TableAdmin {
       if (next.options.maxVersions < table.options.maxVersions) await requestRescan(session, table.id)
       return asJson(next)
     })
+  }
+
+  /** As {@link fenced}, for a change that searches must obey too once it returns. */
+  async #change<T>(
+    name: string,
+    options: CallOptions | undefined,
+    work: (session: Session, table: Table) => Promise<T>,
+  ): Promise<T> {
+    let searchable = false
+    const result = await this.fenced(name, options, (session, table) => {
+      searchable = table.searchIndexes.length > 0
+      return work(session, table)
+    })
+    if (searchable) await outlastSearchLeases()
+    return result
   }
 
   async #distribute(session: Session, table: Table): Promise<Table> {

@@ -3,6 +3,7 @@ import { refreshIndex } from '../../elasticsearch/mirror/indexes.js'
 import { deleteDocuments, outlived, spentTombstones } from '../../elasticsearch/mirror/queries.js'
 import { indexCutoff, SECONDS_PER_DAY, startOfUtcDay } from '../../model/retention.js'
 import { isLive, type Mirror, raiseCutoff, readMirrors, recordTrim } from '../../postgres/mirror/mirrors.js'
+import { outlastSearchLeases } from '../catalog/search-lease.js'
 import type { EngineContext } from '../context.js'
 import type { MirrorContext } from '../mirror/context.js'
 import { mirrorsOf, reconcile } from '../mirror/reconcile.js'
@@ -38,7 +39,10 @@ export class IndexTrim {
   async slice(): Promise<{ rows: number; tombstones: number; more: boolean }> {
     const { database } = this.#context
     // Searches and drainers obey the cutoff from here on, so the deletes below only free space.
-    if (!this.#begun) for (const { id } of this.#left) await raiseCutoff(database, id, this.cutoff)
+    if (!this.#begun) {
+      for (const { id } of this.#left) await raiseCutoff(database, id, this.cutoff)
+      await outlastSearchLeases()
+    }
     this.#begun = true
     const mirror = this.#left[0] as Mirror
     const { rows, tombstones, more } = await this.#delete(mirror)

@@ -1,12 +1,14 @@
 import { isDeepStrictEqual } from 'node:util'
 import { isMissingIndex } from '../../elasticsearch/client-errors.js'
 import { checkName, quote } from '../../model/arguments.js'
+import type { Clock } from '../../model/clock.js'
 import { CellstoreError, fail, hasCode } from '../../model/errors.js'
 import { findIndex } from '../../model/schema.js'
 import type { StoredSearchIndex, Table } from '../../model/table.js'
 import { isLive, type Mirror } from '../../postgres/mirror/mirrors.js'
 import { type MirrorPulse, readPulse } from '../../postgres/mirror/pulse.js'
 import { type Call, runCall } from '../call.js'
+import { SEARCH_LEASE_MS } from '../catalog/search-lease.js'
 import { isAttended, minVersionOf, type Waiter } from './context.js'
 import type { Feeder } from './feeder.js'
 import { mirrorsOf, reconcile } from './reconcile.js'
@@ -28,8 +30,16 @@ interface View {
   readonly mirror: Mirror
   /** Whether the mirror was built with an earlier layout. */
   readonly outdated: boolean
-  readonly pulse: () => Promise<(MirrorPulse & { now: number }) | undefined>
+  readonly pulse: () => Promise<Pulse | undefined>
   checkedAt: number
+  /** The last pulse that found nothing amiss. While it is young, a search needs none of its own. */
+  lease?: Pulse
+}
+
+interface Pulse extends MirrorPulse {
+  readonly now: number
+  /** By `performance.now()`, which no change of the machine's clock moves. */
+  readonly askedAt: number
 }
 
 type Deadline = Pick<Call<unknown>, 'settled' | 'remainingMs'>
@@ -92,19 +102,21 @@ export class Router {
         waiting.for = undefined
         this.#views.set(name, view)
 
-        const [startedAt, now] = [Date.now(), clock.estimate()]
+        const leasedNow = search.consistent ? undefined : timeUnderLease(view, clock)
+        const [startedAt, now] = [Date.now(), leasedNow ?? clock.estimate()]
         const minVersion = minVersionOf(mirror, table, now)
         const target = { client, name: mirror.name, layout: mirror.layout, table, index, now, minVersion }
-        const [answer, confirmed] = await Promise.allSettled([
-          run({ ...target, call: { signal, timeoutMs: call.remainingMs } }, mirror),
-          view.pulse(),
-        ])
+        const running = run({ ...target, call: { signal, timeoutMs: call.remainingMs } }, mirror)
+        if (leasedNow !== undefined) return await running
+        const [answer, confirmed] = await Promise.allSettled([running, view.pulse()])
         if (confirmed.status === 'rejected') throw confirmed.reason
         const pulse = confirmed.value
         if (pulse?.tableRevision !== table.revision || pulse.cutoff !== mirror.cutoff) continue
         if (clock.followsServer && Math.abs(pulse.now - now) > Date.now() - startedAt + CLOCK_SLACK_MS) continue
         if (answer.status === 'rejected') throw answer.reason
-        if (tended || search.consistent || !needsTending(served.tendedAt, pulse)) return answer.value
+        const neglected = needsTending(served.tendedAt, pulse)
+        if (!neglected) view.lease = pulse
+        if (tended || search.consistent || !neglected) return answer.value
 
         tended = true
         waiting.for = 'changes'
@@ -152,7 +164,7 @@ export class Router {
       outdated: !isDeepStrictEqual(mirror.layout, index.layout),
       checkedAt: 0,
       pulse: shared(async () => {
-        const sentAt = Date.now()
+        const [sentAt, askedAt] = [Date.now(), performance.now()]
         const pulse = await readPulse(database, mirror.id)
         if (!pulse) return undefined
         const now = clock.observe({ serverMs: pulse.serverMs, sentAt, receivedAt: Date.now() })
@@ -160,7 +172,7 @@ export class Router {
           if (!(await this.#feeder.check(mirror.id))) return undefined
           view.checkedAt = sentAt
         }
-        return { ...pulse, now }
+        return { ...pulse, now, askedAt }
       }),
     }
     return view
@@ -185,6 +197,13 @@ interface Waiting {
 
 function suits({ outdated, mirror }: View, { accepts }: TargetOptions): boolean {
   return !outdated || !accepts || accepts(mirror.layout)
+}
+
+/** The latest that the time can be, so that no expired row is found (R12); `undefined` if the view has no lease. */
+function timeUnderLease({ lease }: View, clock: Clock): number | undefined {
+  const age = performance.now() - (lease?.askedAt ?? Number.NEGATIVE_INFINITY)
+  if (!lease || age >= SEARCH_LEASE_MS) return undefined
+  return clock.followsServer ? lease.serverMs + Math.ceil(age) : clock.estimate()
 }
 
 function needsTending(tendedAt: number, { heartbeatAt, serverMs, oldestQueuedAt = serverMs }: MirrorPulse): boolean {

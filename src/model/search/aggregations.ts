@@ -1,3 +1,4 @@
+import { DateTime } from 'luxon'
 import type { Row } from '../rows.js'
 import type { GeoPoint, Scalar } from './field-values.js'
 import type { FieldRef } from './fields.js'
@@ -158,6 +159,20 @@ const GEOHASH_DIGITS = '0123456789bcdefghjkmnpqrstuvwxyz'
 
 export function intervalMillis({ count, unit }: DateInterval): number {
   return count * UNIT_MILLIS[unit]
+}
+
+/** Whether an interval is as long as the calendar makes it, rather than a fixed number of milliseconds. */
+export function followsCalendar({ count, unit }: DateInterval): boolean {
+  return count === 1 && UNIT_MILLIS[unit] >= DAY
+}
+
+/** Where the group after the one at `key` starts. */
+export function intervalEnd(histogram: Exclude<Grouping<Form>, { type: 'field' }>, key: number): number {
+  if (histogram.type === 'histogram') return key + histogram.interval
+  const { interval, offset = 0, timeZone = 'UTC' } = histogram
+  if (!followsCalendar(interval)) return key + intervalMillis(interval)
+  const start = DateTime.fromMillis(key - offset, { zone: timeZone.replace(/^[+-]/, 'UTC$&') })
+  return start.plus({ [interval.unit]: 1 }).toMillis() + offset
 }
 
 export function isMetric(type: string): type is MetricType {
