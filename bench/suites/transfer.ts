@@ -1,12 +1,21 @@
-// File import against putRows, the memory that import and export take, and what a change stream costs writers.
+// File import and a live migration against putRows, the memory that they take, and what a change stream costs writers.
 import { execFile } from 'node:child_process'
 import { mkdtemp, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
-import { connect, defineTable } from '../../src/index.js'
-import { exportFile, type ImportOptions, importFile } from '../../src/transfer/index.js'
+import { serve } from '../../src/endpoint/index.js'
+import { connect, defineTable, type Store } from '../../src/index.js'
+import {
+  copyTables,
+  cutOver,
+  exportFile,
+  type ImportOptions,
+  importFile,
+  type MigrationOptions,
+  verifyTables,
+} from '../../src/transfer/index.js'
 import { type Bench, describeRates, timed } from '../harness.js'
 import { keyOf, load, type Order, order, orderColumns, orderKey, ordersTable, scattered } from '../orders.js'
 
@@ -27,6 +36,7 @@ export default async function transfer(bench: Bench): Promise<void> {
   if (bench.wants('Import')) await importSpeed(bench, folder)
   if (bench.wants('Memory')) await memory(bench, folder)
   if (bench.wants('Stream')) await streamCost(bench)
+  if (bench.wants('Live')) await liveSpeed(bench)
 }
 
 async function importSpeed(bench: Bench, folder: string): Promise<void> {
@@ -115,6 +125,39 @@ async function streamCost(bench: Bench): Promise<void> {
       bench.report({ name: `Stream, ${name}, ${callers} at once`, detail: describeRates(rates), ratio, atLeast: 0.7 })
     }
   }
+}
+
+/** The endpoint that stands in for Tablestore shares this process, so each figure includes the work of both sides. */
+async function liveSpeed(bench: Bench): Promise<void> {
+  const size = bench.rows(100_000)
+  const [source, store] = [await bench.store(), await bench.store()]
+  const orders = defineTable('orders', { key: orderKey, columns: orderColumns })
+  const putRows = (): Promise<void> => load(size, (batch) => source.repository(orders).putRows(batch))
+  const rateOf = async (work: () => Promise<unknown>): Promise<number> => (size * 1000) / (await timed(work))
+  await source.sync([orders])
+  const peer = await rateOf(putRows)
+  await source.updateTable('orders', { stream: true })
+  const options = await standIn(bench, source)
+  const copy = await rateOf(() => copyTables(store, options))
+  await putRows()
+  const follow = await rateOf(() => cutOver(store, { ...options, quietMs: 0 }))
+  const verify = await rateOf(async () => {
+    if (!(await verifyTables(store, options)).ok) throw new Error('The copy differs from its source.')
+  })
+  for (const [name, rate] of Object.entries({ copy, follow, verify })) {
+    bench.report({
+      name: `Live, ${name}`,
+      detail: describeRates({ [name]: rate, putRows: peer }, ' rows/s'),
+      ratio: rate / peer,
+    })
+  }
+}
+
+async function standIn(bench: Bench, source: Store): Promise<MigrationOptions> {
+  const endpoint = await serve(source)
+  bench.defer(() => endpoint.close())
+  const { accessKeyId, accessKeySecret } = endpoint.keys[0]
+  return { tablestore: { endpoint: endpoint.url, instance: 'bench', accessKeyId, accessKeySecret } }
 }
 
 function* lines(rows: number, toLine: (row: Order) => string, header?: string): Generator<string> {

@@ -29,7 +29,7 @@ interface Flags {
 
 const VARIABLES = {
   endpoint: 'TABLESTORE_ENDPOINT',
-  instance: 'TABLESTORE_INSTANCE',
+  instance: 'TABLESTORE_INSTANCE_NAME',
   accessKeyId: 'TABLESTORE_ACCESS_KEY_ID',
   accessKeySecret: 'TABLESTORE_ACCESS_KEY_SECRET',
 } as const

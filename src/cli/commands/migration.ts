@@ -4,7 +4,7 @@ import { parseInteger, parseList, parseSeconds } from '../flags.js'
 const ENVIRONMENT = `
 Environment:
   TABLESTORE_ENDPOINT           such as https://shop.cn-hangzhou.ots.aliyuncs.com
-  TABLESTORE_INSTANCE           the instance's name
+  TABLESTORE_INSTANCE_NAME      the instance's name
   TABLESTORE_ACCESS_KEY_ID      a key that can read; for --back, also write rows
   TABLESTORE_ACCESS_KEY_SECRET
   TABLESTORE_SECURITY_TOKEN     for a temporary key`

@@ -32,7 +32,9 @@ export function readCliRow(table: Table, typeOf: ReturnType<typeof typesOf>, row
         value,
         ts === undefined || ts === null
           ? undefined
-          : checkVersion(typeof ts === 'number' ? ts : readVersion(String(ts))),
+          : typeof ts === 'number'
+            ? checkVersion(ts)
+            : readVersion(String(ts)),
       ),
     )
   }

@@ -1,5 +1,5 @@
 import { quote } from '../../model/arguments.js'
-import { type CellChange, type Change, checkVersion } from '../../model/change.js'
+import type { CellChange, Change } from '../../model/change.js'
 import { fail } from '../../model/errors.js'
 import type { Value } from '../../model/values.js'
 import { type Field, toFields } from './csv-header.js'
@@ -151,7 +151,7 @@ export class DataxReader implements Reader {
     if (operation === 'DR') return restoring(table, 'delete', key, [])
     const column = checkColumnName(name)
     if (operation === 'DA') return restoring(table, 'update', key, [{ kind: 'remove', column }])
-    const version = checkVersion(readVersion(versionText))
+    const version = readVersion(versionText)
     if (operation === 'DO') return restoring(table, 'update', key, [{ kind: 'removeVersion', column, version }])
     const type = (this.#typeOf(column) as ReadType | undefined) ?? unknownType(table, column)
     // Unquoted, a value's own delimiters have cut it up; with every other field in place, they can only be its own.

@@ -9,6 +9,8 @@ import { badLine, type Reader, type Target, toEntry, typesOf } from './reader.js
 
 /** `JSON.parse` is much the faster, and exact for every number shorter than this. */
 const LONG_NUMBER = /[:,[]\s*-?[\d.]{16}/
+/** Rules most lines out. Spelt out in full, it lets V8 skip ahead, which is six times as fast. */
+const LONG_DIGITS = new RegExp('[\\d.]'.repeat(16))
 
 /** JSON lines. Each line shows whether it is cellstore's own or the Tablestore CLI's. */
 export function jsonReader(target: Target): Reader {
@@ -16,7 +18,11 @@ export function jsonReader(target: Target): Reader {
   const toChange = (text: string): Change => {
     const row = parseObject(text, JSON.parse)
     if ('key' in row) return readRow(target, row)
-    return readCliRow(target.table, typeOf, LONG_NUMBER.test(text) ? parseObject(text, parse) : row)
+    return readCliRow(
+      target.table,
+      typeOf,
+      LONG_DIGITS.test(text) && LONG_NUMBER.test(text) ? parseObject(text, parse) : row,
+    )
   }
   const finish = target.options.ignoreVersions ? versionDropper() : (change: Change): Change => change
   return {

@@ -1,7 +1,8 @@
+import { checkVersion } from '../../model/change.js'
 import { textToBytes } from '../../model/codec.js'
 import type { Value } from '../../model/values.js'
 import type { FileColumnType } from './options.js'
-import { badValue } from './reader.js'
+import { badLine, badValue } from './reader.js'
 
 /** A type that a value can be read as. */
 export type ReadType = Exclude<FileColumnType, 'skip'>
@@ -38,9 +39,11 @@ export function toHalfWidth(text: string): string {
   return text.replace(/[！-～]/g, (character) => character.normalize('NFKC'))
 }
 
-/** Reads a version. One that is not a whole number comes out as `NaN`, for `checkVersion` to refuse. */
 export function readVersion(text: string): number {
-  return INTEGER.test(text) ? Number(text) : Number.NaN
+  if (INTEGER.test(text)) return checkVersion(Number(text))
+  return badLine(
+    'A version must be milliseconds, in plain digits. A spreadsheet rounds or groups them: use the original file.',
+  )
 }
 
 function readInteger(text: string, column: string): bigint {

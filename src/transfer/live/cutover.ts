@@ -4,7 +4,7 @@ import type { Store } from '../../store/store.js'
 import { checkCopied } from './follow.js'
 import { Follower, type Round } from './follower.js'
 import { LocalTable } from './local-table.js'
-import { findMigration, followingText, Migration, migratingTables, stateOf } from './migration.js'
+import { findMigration, followingText, Migration, type MigrationState, migratingTables, stateOf } from './migration.js'
 import type { MigrationOptions } from './options.js'
 import { RemoteTable } from './remote-table.js'
 import { type Run, withRun } from './run.js'
@@ -59,7 +59,7 @@ async function takeOver(held: readonly Migration[], options: CutoverOptions): Pr
     // The way back starts with the first write, so the stream is on and marked before there can be one.
     if (!table.stream) await migration.alter({ stream: state.streamSettings })
     const stream = migration.table.stream && (await markStream(new LocalTable(run, migration.table)))
-    await migration.alter({ readOnly: undefined }, { ...state, leader: 'cellstore', hasLed: true, stream })
+    await migration.alter({ readOnly: undefined }, { ...ledBy('cellstore', state), hasLed: true, stream })
   }
 }
 
@@ -80,7 +80,7 @@ async function handBack(held: readonly Migration[], options: CutoverOptions): Pr
       const { state } = migration
       await migration.alter(
         { readOnly: followingText(state.instance) },
-        { ...state, leader: 'tablestore', stream: streams[at] },
+        { ...ledBy('tablestore', state), stream: streams[at] },
       )
     }
   } catch (error) {
@@ -89,6 +89,11 @@ async function handBack(held: readonly Migration[], options: CutoverOptions): Pr
       await migration.alter({ readOnly: undefined }).catch(() => {})
     throw error
   }
+}
+
+/** What was refused has been accepted as lost by now, so it does not stand in the way of the next cutover. */
+function ledBy(leader: MigrationState['leader'], state: MigrationState): MigrationState {
+  return { ...state, leader, counts: { ...state.counts, refused: 0 } }
 }
 
 /** Catches up, and then watches the stream stay empty. */

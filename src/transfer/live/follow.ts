@@ -19,7 +19,7 @@ export interface FollowProgress {
   readonly table: string
   /** Changes applied since the copy began. */
   readonly changes: number
-  /** Rows and changes that the other side would not take, since the copy began. */
+  /** Rows and changes that the other side would not take, since the copy or the last cutover. */
   readonly refused: number
   /** Every change older than this has been applied. */
   readonly lagMs: number

@@ -1,4 +1,3 @@
-import { nameOf } from '../../endpoint/errors.js'
 import {
   ACTION_TYPES,
   DescribeStreamRequest,
@@ -26,6 +25,7 @@ import type { Replay, SideStream, StreamLayout } from './side.js'
 const PAGE_CHANGES = 1000
 /** Covers the difference between the clocks of Tablestore's servers. The changes in it are replayed, harmlessly. */
 const OVERLAP_MS = 60_000
+const KINDS = ['put', 'update', 'delete'] as const
 const HOUR_MS = 3_600_000
 
 /** A table's Stream in Tablestore. */
@@ -80,15 +80,15 @@ export function remoteStream(run: Run, table: { readonly name: string; readonly 
  * which its record may not show.
  */
 function toReplay({ actionType, record }: Decoded<typeof StreamRecord>, { updateFullRow }: TableOptions): Replay {
-  const kind = nameOf(ACTION_TYPES, actionType, 'kind of stream record')
+  const kind = KINDS.find((name) => ACTION_TYPES[name] === actionType)
   const row = readOneRow(record)
   const cells = row.cells.flatMap(toCertainCell)
   return {
-    kind,
+    kind: kind ?? 'update',
     key: row.key.map(({ value }) => value) as Key,
     cells,
     at: row.sequence && Math.floor(row.sequence.timestamp / 1000),
-    doubtful: cells.length < row.cells.length || (kind === 'update' && updateFullRow),
+    doubtful: !kind || cells.length < row.cells.length || (kind === 'update' && updateFullRow),
   }
 }
 

@@ -1,3 +1,4 @@
+import { TablestoreError } from '../../endpoint/errors.js'
 import { toKeyColumns, toOptions } from '../../endpoint/tables/to-schema.js'
 import {
   BatchGetRowRequest,
@@ -59,6 +60,8 @@ export class RemoteTable implements Side {
         await run.call('DescribeTable', [TableNameRequest, DescribeTableResponse], { tableName }),
       )
     } catch (error) {
+      if (error instanceof TablestoreError)
+        fail('UNSUPPORTED', `Table ${quote(tableName)} cannot be held here. ${error.message} Name the other tables.`)
       if (!hasCode(error, 'REMOTE_FAILED') || error.details.remoteCode !== 'OTSObjectNotExist') throw error
       return fail('TABLE_NOT_FOUND', `Instance ${quote(run.client.instance)} has no table ${quote(tableName)}.`, {
         table: tableName,

@@ -148,7 +148,7 @@ export async function openStandIn(store: Store) {
     tablestore,
     env: {
       TABLESTORE_ENDPOINT: tablestore.endpoint,
-      TABLESTORE_INSTANCE: instance,
+      TABLESTORE_INSTANCE_NAME: instance,
       TABLESTORE_ACCESS_KEY_ID: accessKeyId,
       TABLESTORE_ACCESS_KEY_SECRET: accessKeySecret,
     },
