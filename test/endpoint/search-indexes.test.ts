@@ -86,6 +86,9 @@ test("an index's TTL is held against its table's", async () => {
   expect((await on.sdk.describeSearchIndex(names)).timeToLive).toBe(172_800)
   await on.sdk.updateSearchIndex({ ...names, timeToLive: 86_400 })
   expect((await on.sdk.describeSearchIndex(names)).timeToLive).toBe(86_400)
+  const next = { ...names, indexName: 'main_reindex' }
+  await on.sdk.createSearchIndex({ ...next, sourceIndexName: 'main', schema: SIMPLE })
+  expect((await on.sdk.describeSearchIndex(next)).timeToLive).toBe(86_400)
   expect(await outcomeOf(on.sdk.updateSearchIndex({ ...names, timeToLive: -1 }))).toMatch(
     /\[table ttl\] must be bigger/,
   )

@@ -6,7 +6,7 @@ import { invalid } from '../errors.js'
 import { withAddedFields, withChangedIndex, withSearchIndex } from '../search/definitions.js'
 import { describeSearchIndex } from '../search/describe.js'
 import { withIndexNotes } from '../search/notes.js'
-import { checkReindexName, needPair, partnerOf, withSwapped, withWeights } from '../search/reindexing.js'
+import { findSource, needPair, partnerOf, withSwapped, withWeights } from '../search/reindexing.js'
 import { needed } from '../search/values.js'
 import { Empty } from '../wire/messages/common.js'
 import {
@@ -26,8 +26,8 @@ export const searchIndexOperations: Operations = {
     await engine.admin.alter(tableName, (table) => {
       refuseTaken(table.searchIndexes, tableName, indexName)
       checkIndexable(table)
-      if (sourceIndexName) checkReindexName(table, indexName, sourceIndexName)
-      return withSearchIndex(table, indexName, needed(schema, 'schema'), timeToLive)
+      const source = sourceIndexName ? findSource(table, indexName, sourceIndexName) : undefined
+      return withSearchIndex(table, indexName, needed(schema, 'schema'), timeToLive ?? source?.timeToLive)
     })
     return {}
   }),

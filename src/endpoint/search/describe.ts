@@ -14,7 +14,7 @@ export function describeSearchIndex(
   const pair = pairOf(table, index.name)
   // A recorded error tells of the servers behind the endpoint, so its text stays there.
   const description = status.lastError
-    ? 'Updating the index failed, and is being tried again. See `cellstore index`.'
+    ? 'Updating the index failed, and is being tried again. See `cellstore index desc`.'
     : !hasEngine && status.phase === 'pending'
       ? 'The endpoint has no search engine. Set ELASTICSEARCH_URL.'
       : undefined

@@ -18,9 +18,11 @@ export interface Pair {
 
 const SUFFIX = '_reindex'
 
-export function checkReindexName(table: Table, name: string, sourceName: string): void {
-  const expected = findIndex(table.name, table.searchIndexes, sourceName).name + SUFFIX
-  if (name !== expected) invalid(`[index_name] must be ${expected} when source_index_name is ${sourceName}`)
+/** The index that a new one called `name` is built beside. */
+export function findSource(table: Table, name: string, sourceName: string): StoredSearchIndex {
+  const source = findIndex(table.name, table.searchIndexes, sourceName)
+  if (name === sourceName + SUFFIX) return source
+  return invalid(`[index_name] must be ${sourceName}${SUFFIX} when source_index_name is ${sourceName}`)
 }
 
 /** The pair that an index is one of. */
