@@ -30,7 +30,7 @@ export function guard(token: string, readOnly: boolean): MiddlewareHandler {
     if ((writes || origin !== undefined) && origin !== `http://${host}`)
       return 'The console takes requests only from its own pages.'
     if (!(await timingSafeEqual(req.path.split('/')[1] ?? '', token)))
-      return 'Open the link that the console printed when it started. It changes at every start.'
+      return 'Open the link that the console printed when it started. It holds the token.'
     if (!writes) return undefined
     if (readOnly) return 'This console is read-only.'
     const fits = Number(req.header('content-length')) <= MAX_FORM_BYTES

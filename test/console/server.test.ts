@@ -5,7 +5,7 @@ import { inspect } from 'node:util'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { type ConsoleOptions, serveConsole } from '../../src/console/index.js'
 import { col, defineTable } from '../../src/index.js'
-import { backends, codeOf, openStore, T0, uniqueName, useStore } from '../support/stores.js'
+import { backends, codeOf, DAY, openStore, T0, uniqueName, useStore } from '../support/stores.js'
 
 const fixture = useStore(backends[0])
 const { Request, Response } = globalThis
@@ -141,6 +141,19 @@ describe('pages', () => {
       expect(await send(link), link).toMatchObject({ status, body: expect.stringContaining(said) })
     const { body } = await send(`${path}/retention`, { origin }, 'job=index-ttl')
     expect(body).toContain('SEARCH_NOT_CONFIGURED')
+  })
+
+  test('a large table’s loss is estimated, marked so, and counted exactly on request', async () => {
+    const { origin, send } = await start()
+    const { path, table } = await newTable()
+    await table.putRows(Array.from({ length: 7000 }, (_, id) => ({ id: `${id}`, text: 'x'.repeat(1500) })))
+    fixture.now = T0 + 2 * DAY
+    const form = FORM.replace('timeToLive=', 'timeToLive=1&timeToLiveUnit=days')
+    expect((await send(`${path}/options`, { origin }, form)).body).toMatch(/<dd>≈ [67],\d{3} .*Count exactly/s)
+    const { body } = await send(`${path}/options`, { origin }, `${form}&action=count`)
+    expect(body).toMatch(/<dd>7,000 .*of 7,000 \(100%\)/)
+    expect(body).not.toContain('≈')
+    expect(await table.getRow({ id: '1' })).toBeDefined()
   })
 
   test('they stay small beside 10,000 versions, a 1 MB cell and 1,000 columns', async () => {

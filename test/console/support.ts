@@ -11,12 +11,12 @@ export const MARKUP = `"'></textarea><img src=x onerror=alert(1)>&amp;`
 /** The last two save the processes and the drawing that no test looks at. */
 const FLAGS = ['--disable-quic', '--disable-gpu', '--disable-software-rasterizer', '--disable-site-isolation-trials']
 
+/** The headless build comes first, because it takes less time. */
+const PROGRAMS = ['chromium-headless-shell', 'chromium']
+const folders = (process.env.PATH ?? '').split(delimiter)
 const executablePath =
   process.env.CELLSTORE_TEST_CHROMIUM ||
-  (process.env.PATH ?? '')
-    .split(delimiter)
-    .map((folder) => join(folder, 'chromium'))
-    .find((path) => existsSync(path))
+  PROGRAMS.flatMap((program) => folders.map((folder) => join(folder, program))).find((path) => existsSync(path))
 
 export const noBrowser = !executablePath
 if (noBrowser) {
