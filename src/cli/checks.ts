@@ -16,9 +16,10 @@ export interface Finding {
 const SKEW_LIMIT_MS = 1000
 const LONG_TRANSACTION_MS = 10 * 60_000
 /** Several ticks of a job. */
-export const JOB_GRACE_MS = 3 * 60_000
+const JOB_GRACE_MS = 3 * 60_000
+const CRON_GRACE_MS = 25 * 3_600_000
 const LAG_LIMIT_MS = 60_000
-const START_WORKER = 'Run cellstore worker, or connect one process of your application without jobs: false.'
+export const START_WORKER = 'Run cellstore worker, or connect one process of your application without jobs: false.'
 
 export function checkServer(server: ServerReport, embedded: boolean): Finding[] {
   const { version, roundTripMs, isReplica, settingsOff, oldestTransactionMs, skewMs } = server
@@ -54,9 +55,17 @@ export function checkServer(server: ServerReport, embedded: boolean): Finding[] 
 export function checkJob({ job, lastRun, nextRunAt }: JobStatus, since: number, now: number): Finding {
   const failure = lastRun?.errors[0]
   const last = lastRun ? `last ran ${showDuration(now - lastRun.startedAt)} ago` : 'has not run yet'
-  if (now - Math.max(nextRunAt ?? 0, since) > JOB_GRACE_MS) {
+  const late = now - Math.max(nextRunAt ?? 0, since)
+  if (late > JOB_GRACE_MS) {
     const advice = `${START_WORKER} Or run cellstore run ${job} from cron.`
-    return { check: 'jobs', status: 'problem', message: `Job ${job} is overdue: it ${last}.`, advice }
+    // Where cron runs it, the schedule is the operator's own.
+    const byCron = lastRun?.trigger === 'manual' && !failure && late < CRON_GRACE_MS
+    return {
+      check: 'jobs',
+      status: byCron ? 'warning' : 'problem',
+      message: `Job ${job} is overdue: it ${last}.`,
+      advice,
+    }
   }
   if (!failure) return { check: 'jobs', status: 'ok', message: `Job ${job} ${last}.` }
   const advice = `Mend the cause, then try cellstore run ${job}.`

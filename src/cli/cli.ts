@@ -17,9 +17,6 @@ export interface SharedFlags {
   readonly yes?: boolean
 }
 
-/** Ends a command whose reader has gone, as `head` does once it has enough. */
-export class OutputClosed extends Error {}
-
 const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent']
 
 /** What a command works with: the store, its output, and the person at the terminal. */
@@ -30,6 +27,8 @@ export class Cli {
   readonly call: CallOptions
   /** As {@link call}, for one that reads a whole table: it has no time limit but `--timeout`. */
   readonly longCall: CallOptions
+  /** Whether the reader has gone, as `head` does once it has enough. The work and its exit code still count. */
+  outputClosed = false
   readonly #yes: boolean
   #store: Promise<Store> | undefined
 
@@ -65,7 +64,11 @@ export class Cli {
   /** Prints lines as they are, but for what a terminal would act on, and waits until the reader has taken them. */
   write(lines: string): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.terminal.stdout.write(`${printable(lines)}\n`, (error) => (error ? reject(outputError(error)) : resolve()))
+      this.terminal.stdout.write(`${printable(lines)}\n`, (error?: NodeJS.ErrnoException | null) => {
+        this.outputClosed ||= error?.code === 'EPIPE'
+        if (!error || this.outputClosed) resolve()
+        else reject(new CellstoreError('INVALID_FILE', `Cannot write the output: ${error.message}.`))
+      })
     })
   }
 
@@ -118,9 +121,4 @@ export class Cli {
     const { connect } = await import('../store/connect.js')
     return connect({ ...settings, jobs: false, logger, timeoutMs: this.call.timeoutMs, ...options })
   }
-}
-
-function outputError(error: NodeJS.ErrnoException): Error {
-  if (error.code === 'EPIPE' || error.code === 'ERR_STREAM_DESTROYED') return new OutputClosed()
-  return new CellstoreError('INVALID_FILE', `Cannot write the output: ${error.message}.`)
 }

@@ -1,6 +1,6 @@
 import { Command, Option, type ParseOptionsResult } from 'commander'
 import { CellstoreError } from '../model/errors.js'
-import { Cli, OutputClosed, type SharedFlags } from './cli.js'
+import { Cli, type SharedFlags } from './cli.js'
 import { EXIT, type ExitCode, exitCodeOf } from './exit.js'
 import { parseSeconds } from './flags.js'
 import { toJson } from './format.js'
@@ -67,7 +67,7 @@ export class CliCommand extends Command {
       try {
         this.#invocation.exitCode = (await action(cli, flags as Flags, ...this.processedArgs)) ?? EXIT.ok
       } catch (error) {
-        this.#invocation.exitCode = error instanceof OutputClosed ? EXIT.ok : report(cli, error)
+        this.#invocation.exitCode = report(cli, error)
       } finally {
         await cli.close()
       }
@@ -75,10 +75,18 @@ export class CliCommand extends Command {
   }
 }
 
+/** For messages whose remedy is spelt in the library's terms. */
+function hintFor({ code, details }: CellstoreError): string | undefined {
+  if (code === 'TABLE_NOT_FOUND') return 'cellstore list shows the tables. create and apply make them.'
+  return code === 'INVALID_CONFIG' && details.sqlState ? 'For this command, set CELLSTORE_PREPARE=false.' : undefined
+}
+
 function report(cli: Cli, error: unknown): ExitCode {
   if (error instanceof CellstoreError) {
     const { code, message, details, retryable } = error
     cli.note(cli.json ? toJson({ error: { code, message, details, retryable } }) : `error: ${message} (${code})`)
+    const hint = hintFor(error)
+    if (hint && !cli.json) cli.note(hint)
   } else {
     cli.note(`cellstore failed unexpectedly. Please report this:\n${(error as Error)?.stack ?? error}`)
   }

@@ -1,8 +1,10 @@
+import { PassThrough, Writable } from 'node:stream'
 import { describe, expect, test } from 'vitest'
+import { run } from '../../src/cli/program.js'
 import { DAY, postgres } from '../support/stores.js'
 import { useCli } from './support.js'
 
-const { cellstore, ok, json, file, folder } = useCli()
+const { cellstore, ok, json, file, folder, env } = useCli()
 
 /** A TypeScript file in a folder where cellstore is not installed. */
 function definitions(table: string, spec = '') {
@@ -56,6 +58,17 @@ describe.skipIf(!postgres)('plan and apply', () => {
     await ok('get -t aging --pk [1]')
     expect((await json(`apply ${path} --yes`)).changes).toHaveLength(2)
     expect((await cellstore('get -t aging --pk [1]')).code).toBe(3)
+  })
+
+  test('apply does its work even if nobody reads what it prints', async () => {
+    const stdout = new Writable({
+      write: (_chunk, _encoding, done) => done(Object.assign(new Error(), { code: 'EPIPE' })),
+    })
+    const terminal = { stdin: new PassThrough(), stdout: stdout.on('error', () => {}), stderr: new PassThrough() }
+    expect(
+      await run(['apply', definitions('unread')], { ...terminal, env, signal: new AbortController().signal }),
+    ).toBe(0)
+    await ok('desc -t unread')
   })
 
   test('reads ES modules and CommonJS, and tables in an object', async () => {

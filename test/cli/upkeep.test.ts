@@ -38,6 +38,8 @@ describe.skipIf(!postgres)('upkeep', () => {
   })
 
   test('doctor notices that nobody runs the job, and run does it now', async () => {
+    await ok('create -t fresh --pk [{"c":"id","t":"integer"}] --ttl 1d')
+    expect(await ok('doctor')).toMatch(/^WARNING +jobs +Job table-ttl has not run yet\.\n +-> Run cellstore worker/m)
     const store = await openStore({ schema, clock: () => Date.now() - 3 * DAY })
     await store.sync([defineTable('events', { key: { id: col.integer() }, timeToLive: days(1) })])
     await store.table('events').putRows([1, 2].map((id) => ({ id, a: 'x' })))
@@ -48,6 +50,10 @@ describe.skipIf(!postgres)('upkeep', () => {
     expect(await json('run table-ttl')).toMatchObject({ done: true, rows: 2, tables: [{ table: 'events', rows: 2 }] })
     expect(await problems()).toEqual([])
     expect(await ok('status')).toMatch(/^events +0 .* 1 day +1\n.*^table-ttl +\S+ \w+ ago .* 2 rows/ms)
+    await sql(`update ${schema}.job_runs set report = report || jsonb_build_object('startedAt', $1::bigint)`, [
+      Date.now() - 3_600_000,
+    ])
+    expect(await ok('doctor')).toMatch(/^WARNING +jobs +Job table-ttl is overdue: it last ran 60 min ago/m)
     expect((await cellstore('run everything')).code).toBe(2)
   })
 

@@ -1,7 +1,7 @@
 import { examineIndexes, examineServer } from '../../engine/health.js'
 import { CellstoreError, type ErrorCode } from '../../model/errors.js'
 import type { Store } from '../../store/store.js'
-import { checkIndex, checkJob, checkRestore, checkServer, type Finding } from '../checks.js'
+import { checkIndex, checkJob, checkRestore, checkServer, type Finding, START_WORKER } from '../checks.js'
 import type { Cli } from '../cli.js'
 import { EXIT, type ExitCode } from '../exit.js'
 import { columns, count } from '../format.js'
@@ -41,6 +41,10 @@ async function examine(cli: Cli): Promise<Finding[]> {
   const [tableJob, indexJob] = await store.describeJobs(cli.call)
   const oldest = (items: readonly { createdAt: number }[]): number =>
     items.reduce((time, { createdAt }) => Math.min(time, createdAt), server.now)
+  // Only a table with a TTL, older versions or a stream has anything for the job to delete.
+  const swept = tables.filter(({ options, stream }) => options.timeToLive > 0 || options.maxVersions > 1 || stream)
+  const sweeping = checkJob(tableJob, oldest(swept), server.now)
+  const unstarted = sweeping.status === 'ok' && swept.length > 0 && !tableJob.lastRun
   const unbuilt = tables.flatMap((table) =>
     table.secondaryIndexes
       .filter(({ ready }) => !ready)
@@ -60,12 +64,7 @@ async function examine(cli: Cli): Promise<Finding[]> {
       status: 'ok',
       message: `Schema ${engine.database.schemaName} is up to date, with ${count(tables.length, 'table')}.`,
     },
-    // Only a table with a TTL, older versions or a stream has anything for the job to delete.
-    checkJob(
-      tableJob,
-      oldest(tables.filter(({ options, stream }) => options.timeToLive > 0 || options.maxVersions > 1 || stream)),
-      server.now,
-    ),
+    unstarted ? { ...sweeping, status: 'warning', advice: START_WORKER } : sweeping,
     ...(indexes.length > 0 ? [checkJob(indexJob, oldest(indexes), server.now)] : []),
     ...(await attempt('engine', () => examineEngine(cli, store, indexes.length))),
     ...indexes.flatMap(checkIndex),

@@ -94,7 +94,10 @@ export async function scanRows(cli: Cli, flags: ScanFlags): Promise<void> {
     if (cli.json) return rows.map((row) => rowToJson(table, row, flags)).join('\n')
     return (maxVersions ?? 1) > 1 ? listing.versions(rows) : listing.rows(rows.map((row) => fieldsOf(table, row)))
   }
-  for await (const text of texts(show)) await cli.write(text)
+  for await (const text of texts(show)) {
+    await cli.write(text)
+    if (cli.outputClosed) return
+  }
   if (!cli.json) cli.note(`${count(total, 'row')}.${listing.shortened ? ` ${SHORTENED}` : ''}`)
 }
 
