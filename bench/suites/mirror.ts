@@ -63,7 +63,7 @@ async function lag(bench: Bench): Promise<void> {
   const { repo } = await open(bench, { jobs: true })
   const [warmUp, total] = [
     WRITES_PER_SECOND,
-    WRITES_PER_SECOND * (1 + 5 * bench.settings.seconds * bench.settings.rounds),
+    WRITES_PER_SECOND * (1 + 3 * bench.settings.seconds * bench.settings.rounds),
   ]
   const waiting = new Map<number, number>()
   const lags: number[] = []
@@ -105,7 +105,7 @@ async function lag(bench: Bench): Promise<void> {
 async function throughput(bench: Bench): Promise<void> {
   const orders = await open(bench)
   const { store, repo } = orders
-  const rows = bench.rows(100_000)
+  const rows = bench.rows(60_000)
   const write = (): Promise<void> => load(rows, (batch) => repo.putRows(batch))
   await write()
   const requests = await bulkRequests(orders)

@@ -53,8 +53,6 @@ export class SearchClient {
         { method, path, querystring: { ...query }, body: lines ?? (typeof body === 'object' ? stringify(body) : body) },
         {
           signal: controller.signal,
-          // A repeated bulk request would meet its own versions, so whoever retries that starts again from the table.
-          maxRetries: lines ? 0 : this.#config.nodes.length - 1,
           headers: { accept: 'application/json', 'content-type': lines ? 'application/x-ndjson' : 'application/json' },
         },
       )
@@ -82,6 +80,7 @@ async function createClient({ nodes, authorization, tls }: ClientConfig): Promis
     // On the connections, since the client's debug log prints every request with the headers given anywhere else.
     nodes: nodes.map((url) => ({ url: new URL(url), headers: authorization ? { authorization } : {} })),
     tls,
+    maxRetries: nodes.length - 1,
     // OpenSearch does not send Elasticsearch's product header.
     Transport: class extends Transport {
       constructor(options: ConstructorParameters<typeof Transport>[0]) {

@@ -34,6 +34,7 @@ function makeCertificate() {
 async function startGateway({ requestCert = false, maxBytes = Number.POSITIVE_INFINITY } = {}) {
   const { key, cert } = makeCertificate()
   const accepted = new Set([`Basic ${BASIC}`, `ApiKey ${API_KEY}`])
+  const load = { busyFor: 0 }
   const engine = new URL(elasticsearch as string)
   const server = createServer({ key, cert, ca: cert, requestCert }, (incoming, outgoing) => {
     const { authorization = '', ...headers } = incoming.headers
@@ -45,6 +46,7 @@ async function startGateway({ requestCert = false, maxBytes = Number.POSITIVE_IN
       })
     if (!accepted.has(authorization) || !incoming.url?.startsWith('/engine/')) return refuse(401)
     if (Number(headers['content-length']) > maxBytes) return refuse(413)
+    if (incoming.url.includes('_bulk') && load.busyFor-- > 0) return refuse(429)
     const send = engine.protocol === 'https:' ? secureRequest : plainRequest
     const options = { method: incoming.method, path: incoming.url.slice('/engine'.length), headers }
     const upstream = send(engine, options, (answer) =>
@@ -54,7 +56,7 @@ async function startGateway({ requestCert = false, maxBytes = Number.POSITIVE_IN
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
   onTestFinished(() => void server.close().closeAllConnections())
-  return { url: `https://127.0.0.1:${(server.address() as AddressInfo).port}/engine`, key, cert, accepted }
+  return { url: `https://127.0.0.1:${(server.address() as AddressInfo).port}/engine`, key, cert, accepted, load }
 }
 
 describe.skipIf(cannotRun || !hasOpenssl)('an engine that asks for credentials', () => {
@@ -116,8 +118,20 @@ describe.skipIf(cannotRun || !hasOpenssl)('an engine that asks for credentials',
     await repo.putRows([...rowsUpTo(40), { id: 40, tag: 'x'.repeat(4000) }])
     expect(Object.keys(await mirrored(other))).toHaveLength(40)
     expect(await store.listRejectedRows('notes', 'main')).toMatchObject({
-      rows: [{ key: { id: 40n }, reason: 'request_too_large' }],
+      rows: [{ key: { id: 40n }, reason: 'too_large' }],
     })
+  })
+
+  test('a busy engine is waited for, and if it stays busy no row is lost or set aside', async () => {
+    const { repo, join, status } = await openNotes()
+    const { url, cert, load } = await startGateway()
+    const other = await join({ elasticsearch: { url, apiKey: API_KEY, tls: { ca: cert } } })
+    await repo.putRow({ id: 1, text: 'a' })
+    load.busyFor = 6
+    await expect(other.drainSearchIndexes()).rejects.toThrow(/busy/)
+    expect(await status()).toMatchObject({ backlog: 1, rejectedRows: 0 })
+    expect(await mirrored(other)).toEqual({ 1: 'a' })
+    expect(load.busyFor).toBe(-1)
   })
 })
 

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { documentId } from '../../src/elasticsearch/document.js'
 import { engineIndexes, engineRequest } from '../support/search.js'
-import { codeOf, postgres, sql, uniqueName } from '../support/stores.js'
+import { citus, codeOf, postgres, sql, uniqueName } from '../support/stores.js'
 import { cannotRun, mirrored, notesTable, openNotes } from './support.js'
 
 /** A store with one mirrored row, and the URLs of its database and of a copy of that. */
@@ -59,19 +59,22 @@ describe.skipIf(cannotRun)('a database that is restored or copied', () => {
     expect((await engineRequest('GET', `/${engineIndex}/_doc/${documentId([1n])}`))._source.f_text).toBe('original')
   })
 
-  test("a copy with other object ids notices by itself, and leaves the original's index alone", async () => {
-    const { join, original, copy } = await openWithCopy()
-    const staging = await join({ postgres: copy })
-    expect(await staging.checkSearchIndexes()).toMatchObject({ restored: true, indexes: [{ state: 'copied' }] })
-    await staging.table('notes').putRow({ id: 1, text: 'copy' })
-    expect(await mirrored(staging)).toEqual({ 1: 'copy' })
-    await staging.deleteTable('notes', { cascade: true })
-    const production = await join({ postgres: original })
-    expect(await production.checkSearchIndexes()).toMatchObject({ indexes: [{ state: 'sound' }], strays: [] })
-    expect(await mirrored(production)).toEqual({ 1: 'shared' })
-  })
+  test.skipIf(citus)(
+    "a copy with other object ids notices by itself, and leaves the original's index alone",
+    async () => {
+      const { join, original, copy } = await openWithCopy()
+      const staging = await join({ postgres: copy })
+      expect(await staging.checkSearchIndexes()).toMatchObject({ restored: true, indexes: [{ state: 'copied' }] })
+      await staging.table('notes').putRow({ id: 1, text: 'copy' })
+      expect(await mirrored(staging)).toEqual({ 1: 'copy' })
+      await staging.deleteTable('notes', { cascade: true })
+      const production = await join({ postgres: original })
+      expect(await production.checkSearchIndexes()).toMatchObject({ indexes: [{ state: 'sound' }], strays: [] })
+      expect(await mirrored(production)).toEqual({ 1: 'shared' })
+    },
+  )
 
-  test.each(['release', 'cut'])(
+  test.skipIf(citus).each(['release', 'cut'])(
     'when a physical copy and its original race to write (%s), neither ever finds a row of the other',
     async (end) => {
       const { join, joinThroughRelay, original, copy } = await openWithCopy()

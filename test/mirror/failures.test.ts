@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
 import { documentId } from '../../src/elasticsearch/document.js'
+import { outlastSearchLeases } from '../../src/engine/catalog/search-lease.js'
 import { startRelay } from '../support/relay.js'
 import { engineIndexes, engineRequest } from '../support/search.js'
 import { codeOf, postgres } from '../support/stores.js'
@@ -90,6 +91,20 @@ describe.skipIf(cannotRun)('rows and indexes that fail', () => {
     expect(await status()).toMatchObject({ rejectedRows: 1 })
   })
 
+  test('a row of over 32 MB is set aside unsent', async () => {
+    const { store } = await openNotes()
+    const table = store.table('notes')
+    // Each of these characters takes six bytes in JSON.
+    const cell = '\x02'.repeat(2_000_000)
+    await table.putRow({ id: 1, a: cell, b: cell })
+    await table.updateRow({ id: 1 }, { set: { c: cell } })
+    await table.putRow({ id: 2, text: 'fine' })
+    expect(await mirrored(store)).toEqual({ 2: 'fine' })
+    expect(await store.listRejectedRows('notes', 'main')).toMatchObject({
+      rows: [{ key: { id: 1n }, reason: 'too_large' }],
+    })
+  })
+
   test('a value that does not fit is counted and listed', async () => {
     const { store, repo, status } = await openNotes()
     await repo.putRows([
@@ -175,6 +190,7 @@ describe.skipIf(cannotRun)('waiting for the mirror', () => {
     await query(`${AGE_ENTRIES}; update $.mirrors set heartbeat_at = 9e12`)
     expect(await mirrored(store, {})).toEqual({})
     await query('update $.mirrors set heartbeat_at = 0')
+    await outlastSearchLeases()
     expect(await mirrored(store, {})).toEqual({ 1: 'a' })
   })
 

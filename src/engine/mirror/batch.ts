@@ -1,5 +1,5 @@
 import { type Document, toTombstone } from '../../elasticsearch/document.js'
-import { writeDocuments } from '../../elasticsearch/mirror/bulk.js'
+import { MAX_REQUEST_BYTES, writeDocuments } from '../../elasticsearch/mirror/bulk.js'
 import { fail } from '../../model/errors.js'
 import { type Key, keyId } from '../../model/keys.js'
 import type { Mirror } from '../../postgres/mirror/mirrors.js'
@@ -28,13 +28,16 @@ export class Batch {
 
   /** Starts to write a chunk, and returns once there is room for another. */
   async add(chunk: Chunk): Promise<void> {
+    // Together, very large rows would be more than a small engine takes at once.
+    const alone = chunk.bytes > MAX_REQUEST_BYTES / REQUESTS_IN_FLIGHT
+    if (alone) await this.settle()
     const request: Promise<void> = this.#write(chunk)
       .catch((error) => {
         this.#failure ??= { error }
       })
       .finally(() => this.#inFlight.delete(request))
     this.#inFlight.add(request)
-    if (this.#inFlight.size >= REQUESTS_IN_FLIGHT) await Promise.race(this.#inFlight)
+    if (alone || this.#inFlight.size >= REQUESTS_IN_FLIGHT) await Promise.race(this.#inFlight)
     if (this.#failure) throw this.#failure.error
   }
 

@@ -19,6 +19,7 @@ const CHUNK_BYTES = 4 * 1024 * 1024
 export interface Chunk {
   readonly keys: readonly Key[]
   readonly documents: readonly Document[]
+  readonly bytes: number
 }
 
 /** Reads a table's rows as one mirror's documents, a bounded chunk at a time. */
@@ -80,7 +81,7 @@ export class DocumentReader {
       documents.push(document)
     }
     if (bytes > 0) this.#chunkRows = Math.min(MAX_CHUNK_ROWS, Math.ceil((documents.length * CHUNK_BYTES) / bytes))
-    return { keys: keys.slice(0, documents.length), documents }
+    return { keys: keys.slice(0, documents.length), documents, bytes }
   }
 
   /** What has expired is left out, but its version is noted: raising the table's TTL makes it readable again (R5). */
