@@ -99,6 +99,7 @@ describe('ranges', () => {
       call(fx.endpoint, 'GetRange', [GetRangeRequest, GetRangeResponse], { ...read, ...more })
     expect(await range({ returnEntirePrimaryKeys: false })).toMatchObject({ dataBlockType: 1, rows })
     expect((await range({})).rows.toString()).toContain('shop')
+    expect((await range({ columnsToGet: ['zz', 'yy', 'id'] })).rows.toString()).toMatch(/id.+yy.+zz/s)
     const versioned = await range({ maxVersions: 2, returnEntirePrimaryKeys: false })
     expect(readRows(versioned.rows).map(({ key }) => key)).toMatchObject([[{ value: 0n }], [{ value: 1n }]])
   })

@@ -63,7 +63,8 @@ function encodePage(
   const shown = wholeKeys
     ? rows
     : rows.map((row) => ({ ...row, key: row.key.filter(({ column }) => named.has(column)) }))
-  const columns = [...named].filter((name) => !allKeyNames.includes(name))
+  // Clients read a matrix by position, and expect the attributes in the order of their names.
+  const columns = [...named].filter((name) => !allKeyNames.includes(name)).sort()
   return {
     consumed: consumed(bytes),
     nextStartPrimaryKey,
