@@ -112,9 +112,9 @@ describe.skipIf(!elasticsearch)('search', () => {
     expect(await on.find({ or: [{ name: 'Alba' }, { name: { eq: 'Cais', boost: 2 } }] }, byScore)).toEqual([3, 1])
   })
 
-  test('a score is classic BM25 on every engine', async () => {
-    // One of the four names: ln(1 + (4 - 1 + 0.5) / (1 + 0.5)).
-    expect(await scoresOf({ where: { name: 'Alba' } })).toEqual([1.204])
+  test('the score of a match is classic BM25 on every engine', async () => {
+    // In one of 3 texts, which has 4 tokens against a mean of 5: ln(1 + 2.5 / 1.5) × 2.2 / (1 + 1.2 × (0.25 + 0.75 × 0.8)).
+    expect(await scoresOf({ where: { about: { match: 'flour' } } })).toEqual([1.068])
   })
 
   test('constant scores and boosts', async () => {

@@ -13,8 +13,9 @@ import { type FieldRef, liesWithin } from '../../model/search/fields.js'
 import type { Checked } from '../../model/search/query.js'
 import { checkPosition, decodeToken } from '../../model/search/tokens.js'
 import type { Json } from './mapping.js'
+import { measuredPathOf, pathOf } from './paths.js'
 import { toEnginePercentiles } from './percentiles.js'
-import { measuredPathOf, pathOf, toEngineQuery, toEngineSort } from './query.js'
+import { toEngineQuery, toEngineSort } from './query.js'
 
 export type Item = Aggregation<Checked>
 /** The nested field whose children are being aggregated, or `undefined` for rows. */

@@ -12,7 +12,8 @@ import { fromEngineAggregations } from './aggregation-results.js'
 import { toEngineAggregations } from './aggregations.js'
 import { type EngineHits, matchReader, type RowReader } from './hits.js'
 import type { Json } from './mapping.js'
-import { pathOf, toEngineQuery, toEngineSort } from './query.js'
+import { pathOf } from './paths.js'
+import { toEngineQuery, toEngineSort } from './query.js'
 
 /** A physical index, and the rows in it that may be returned or counted. */
 export interface Searchable {

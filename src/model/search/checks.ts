@@ -1,7 +1,7 @@
 import { kindOf } from '../arguments.js'
 import { type ErrorCode, fail } from '../errors.js'
 
-export function checkChoice<Choice extends string>(
+export function checkChoice<const Choice extends string>(
   value: unknown,
   choices: readonly Choice[],
   what: string,
