@@ -92,8 +92,13 @@ describe.skipIf(!postgres || !elasticsearch)('indexes', () => {
 
   test('doctor tells a restored database, and detach and drain give it indexes of its own', async () => {
     const before = (await json(`index desc ${INDEX}`)).engineIndex
-    // As after a restore to an earlier time: the catalog has issued fewer batches than the index holds.
-    await sql(`update ${schema}.mirrors set issued = 1, acknowledged = 1`)
+    // As a restore to an earlier time does, this takes the catalog back to before the index's last batch.
+    await sql(`create table ${schema}.backup as table ${schema}.mirrors`)
+    await ok('put -t orders --pk [4]')
+    await ok('index drain')
+    await sql(
+      `delete from ${schema}.mirrors; insert into ${schema}.mirrors overriding system value table ${schema}.backup`,
+    )
     const { code, found } = await findings()
     expect([code, found[0]]).toMatchObject([4, { check: 'restore', advice: expect.stringContaining('index detach') }])
     expect((await json(`index desc ${INDEX}`)).engineIndex).toBe(before)

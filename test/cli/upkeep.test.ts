@@ -50,7 +50,7 @@ describe.skipIf(!postgres)('upkeep', () => {
     expect(await json('run table-ttl')).toMatchObject({ done: true, rows: 2, tables: [{ table: 'events', rows: 2 }] })
     expect(await problems()).toEqual([])
     expect(await ok('status')).toMatch(/^events +0 .* 1 day +1\n.*^table-ttl +\S+ \w+ ago .* 2 rows/ms)
-    await sql(`update ${schema}.job_runs set report = report || jsonb_build_object('startedAt', $1::bigint)`, [
+    await sql(`update ${schema}.job_runs set report = report::jsonb || jsonb_build_object('startedAt', $1::bigint)`, [
       Date.now() - 3_600_000,
     ])
     expect(await ok('doctor')).toMatch(/^WARNING +jobs +Job table-ttl is overdue: it last ran 60 min ago/m)
