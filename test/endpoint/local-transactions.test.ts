@@ -217,6 +217,15 @@ describe('local transactions', () => {
       expect(await firstRead).toBe('in flight')
     })
 
+    it("refuses a held partition without waiting for the table's other writers", async () => {
+      const tableName = await fx.createTable()
+      const { start } = clientOf(fx.sdk, tableName)
+      await start()
+      const client = await connection()
+      await fx.db.store.within(client).table(tableName).putRow({ shop: 'b', id: 1n })
+      expect(await outcomeOf(start())).toBe(CONFLICT)
+    })
+
     it('serves one request at a time', async () => {
       const { start, put } = clientOf(fx.sdk, await fx.createTable())
       const id = await start()

@@ -22,14 +22,19 @@ const LIFETIME_MS = 60_000
 const MAX_BYTES = 4 * 1024 * 1024
 
 /** Locks one partition for a minute, and returns the token that opens the transaction from any process. */
-export async function startLocalTransaction({ admin }: Engine, ref: TableRef, partition: KeyValue): Promise<string> {
+export async function startLocalTransaction(
+  { admin, database }: Engine,
+  ref: TableRef,
+  partition: KeyValue,
+): Promise<string> {
   const token = randomUUID()
+  const place = { tableName: ref.name, partition: keyValueToText(partition) }
+  // Clients keep retrying a held partition, and each try at the fence would hold up the whole table.
+  if (await findLock(database, place)) held()
   // The fence waits out the writes in flight, so the transaction's first read sees all that precede it.
   await admin.fenced(ref.name, undefined, async (session, table) => {
     checkSameKey(table, ref.keyShape)
-    const lock = { token, tableId: table.id, tableName: table.name, partition: keyValueToText(partition) }
-    if (!(await lockPartition(session, lock, LIFETIME_MS)))
-      fail('PARTITION_LOCKED', 'Another local transaction holds this partition. Try again when it ends.')
+    if (!(await lockPartition(session, { ...place, token, tableId: table.id }, LIFETIME_MS))) held()
   })
   return token
 }
@@ -166,6 +171,10 @@ function checkStageable({ allocatesKey }: Change, bytes: number): void {
       name: 'localTransactionBytes',
     })
   }
+}
+
+function held(): never {
+  return fail('PARTITION_LOCKED', 'Another local transaction holds this partition. Try again when it ends.')
 }
 
 function ended(): never {

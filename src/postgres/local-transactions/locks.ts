@@ -38,15 +38,22 @@ export function lockPartition(
   })
 }
 
-/** The lock that a token holds, unless it has expired. */
-export async function findLock(session: Session, token: string): Promise<PartitionLock | undefined> {
-  const [lock] = await query(session, (orm, { tables, partitionLocks: locks }) =>
-    orm
+/** The lock that a token holds, or that is on a partition, unless it has expired. */
+export async function findLock(
+  session: Session,
+  by: string | Pick<PartitionLock, 'tableName' | 'partition'>,
+): Promise<PartitionLock | undefined> {
+  const [lock] = await query(session, (orm, { tables, partitionLocks: locks }) => {
+    const wanted =
+      typeof by === 'string'
+        ? eq(locks.token, by)
+        : and(eq(tables.name, by.tableName), eq(locks.partition, by.partition))
+    return orm
       .select({ token: locks.token, tableId: locks.tableId, tableName: tables.name, partition: locks.partition })
       .from(locks)
       .innerJoin(tables, eq(tables.id, locks.tableId))
-      .where(and(eq(locks.token, token), gt(locks.expiresAt, now))),
-  )
+      .where(and(wanted, gt(locks.expiresAt, now)))
+  })
   return lock
 }
 
