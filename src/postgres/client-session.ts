@@ -5,7 +5,7 @@ import { type Parameter, type Session, type Statement, type TextRow, toStatement
 import { endsConnection, translateError } from './errors.js'
 
 export interface SessionSettings {
-  readonly prepare: boolean
+  prepare: boolean
   /** How long to wait for a statement's answer; 0 for as long as it takes. */
   readonly patienceMs: number
 }

@@ -2,7 +2,7 @@ import pLimit, { type LimitFunction } from 'p-limit'
 import pg from 'pg'
 import { isRecord } from '../model/arguments.js'
 import { fail } from '../model/errors.js'
-import { ClientSession } from './client-session.js'
+import { ClientSession, type SessionSettings } from './client-session.js'
 import {
   type Database,
   type Parameter,
@@ -17,7 +17,8 @@ import { runTransaction } from './transaction.js'
 
 export interface PoolSettings {
   readonly schema: string
-  readonly prepare: boolean
+  /** `undefined` to decide by the first connection. */
+  readonly prepare: boolean | undefined
   /** How long to wait for a connection, or for a statement's answer. */
   readonly patienceMs: number
   readonly poolSize: number
@@ -34,13 +35,15 @@ export class PooledDatabase implements Database {
   readonly schemaName: string
   readonly #pool: pg.Pool
   readonly #ownsPool: boolean
-  readonly #settings: PoolSettings
+  readonly #settings: SessionSettings
+  #decided: boolean
   readonly #transactions: LimitFunction
 
   constructor(target: string | pg.Pool, settings: PoolSettings) {
     this.schemaName = settings.schema
     this.schema = quoteIdentifier(settings.schema)
-    this.#settings = settings
+    this.#settings = { prepare: settings.prepare ?? false, patienceMs: settings.patienceMs }
+    this.#decided = settings.prepare !== undefined
     this.#ownsPool = typeof target === 'string'
     this.#pool =
       typeof target === 'string'
@@ -113,10 +116,20 @@ export class PooledDatabase implements Database {
     }
     client.on('error', onError)
     try {
+      if (!this.#decided) {
+        this.#settings.prepare = await reachesPostgresItself(client, session)
+        this.#decided = true
+      }
       return await work(session)
     } finally {
       client.removeListener('error', onError)
       client.release(session.lost)
     }
   }
+}
+
+/** A pooler may lose prepared statements between calls. It gives itself away by greeting with a process id of its own. */
+async function reachesPostgresItself(client: pg.PoolClient, session: Session): Promise<boolean> {
+  const [[pid] = []] = await session.query('select pg_backend_pid()')
+  return Number(pid) === (client as { processID?: number }).processID
 }

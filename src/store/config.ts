@@ -27,7 +27,7 @@ export interface ConnectOptions {
   readonly timeoutMs?: number | undefined
   /** How many connections to open for a `postgres` URL. Default 10. */
   readonly poolSize?: number | undefined
-  /** `false` uses no prepared statements, for poolers that cannot carry them. */
+  /** Whether to use prepared statements. Default: yes, unless a pooler such as PgBouncer stands before Postgres. */
   readonly prepare?: boolean | undefined
   /** Where background work reports. Default: warnings and errors go to `console`. */
   readonly logger?: Logger | undefined
@@ -40,7 +40,6 @@ const DEFAULTS = {
   jobs: true,
   timeoutMs: 30_000,
   poolSize: 10,
-  prepare: true,
 }
 
 export type Config = Omit<ConnectOptions, keyof typeof DEFAULTS | 'logger'> &
@@ -57,7 +56,7 @@ const CONSOLE: Logger = {
 }
 
 export function checkConfig(options: ConnectOptions): Config {
-  const known = ['postgres', 'embedded', 'elasticsearch', 'clock', 'logger', ...Object.keys(DEFAULTS)]
+  const known = ['postgres', 'embedded', 'elasticsearch', 'clock', 'logger', 'prepare', ...Object.keys(DEFAULTS)]
   const given = definedProperties(checkProperties(options, known, "connect's options", 'INVALID_CONFIG'))
   const config: Config = { ...DEFAULTS, logger: CONSOLE, ...given }
   const { postgres, embedded, schema, clock, logger } = config
@@ -88,7 +87,7 @@ export function checkConfig(options: ConnectOptions): Config {
     refuse("'logger' must have debug, info, warn and error methods.")
   }
   for (const flag of ['migrate', 'distribute', 'jobs', 'prepare'] as const)
-    checkBoolean(config[flag], flag, 'INVALID_CONFIG')
+    checkBoolean(config[flag] ?? true, flag, 'INVALID_CONFIG')
   checkInteger(config.timeoutMs, 'timeoutMs', 1, MAX_TIMEOUT_MS, 'INVALID_CONFIG')
   checkInteger(config.poolSize, 'poolSize', 1, 1000, 'INVALID_CONFIG')
   return config

@@ -93,6 +93,21 @@ describe.skipIf(!postgres)('on a Postgres server', () => {
     expect(await stores[0].repo.getRow(key)).toEqual({ ...key, n: 4 })
   })
 
+  test.each([true, false])('statements are prepared only without a pooler (pooler: %s)', async (pooler) => {
+    const pool = new pg.Pool({ connectionString: postgres, max: 1 })
+    onTestFinished(() => pool.end())
+    const client = await pool.connect()
+    // A pooler greets its clients with a process id that is not the server's.
+    const [{ pid }] = (await client.query('select pg_backend_pid() as pid')).rows
+    const direct = client.processID === pid && !pooler
+    if (pooler) client.processID = pid + 1
+    client.release()
+    const { repo } = await setUp({ postgres: pool })
+    await repo.getRow(key)
+    const { rowCount } = await pool.query("select from pg_prepared_statements where name like 'cellstore%'")
+    expect(rowCount > 0).toBe(direct)
+  })
+
   test('storage of a newer release is refused', async () => {
     const { store } = await setUp()
     await sql(`update ${store.schema}.tables set layout = layout + 1`)

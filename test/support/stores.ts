@@ -32,8 +32,8 @@ export async function sql(text: string, values?: unknown[]) {
 /** Whether the server is a Citus coordinator. Every store on it is then distributed. */
 export const citus = !!postgres && (await sql("select from pg_extension where extname = 'citus'")).length > 0
 
-/** How to reach the server: also through a pooler that carries no prepared statements. */
-export const server = { postgres, distribute: citus, prepare: process.env.CELLSTORE_TEST_PREPARE !== 'false' }
+/** What `connect` needs to reach the server. */
+export const server = { postgres, distribute: citus }
 
 export function dropSchemas(schema: string) {
   return sql(`drop schema if exists ${schema}_report, ${schema}_jobs, ${schema} cascade`)

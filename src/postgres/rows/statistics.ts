@@ -12,7 +12,7 @@ export interface TableSize {
   readonly bytes: number
   /** The part of `bytes` that older versions take. */
   readonly historyBytes: number
-  /** Whether `rowCount` and `historyBytes` come from a sample. */
+  /** Whether `rowCount` comes from a sample. In an estimate, `historyBytes` may do so even where it does not. */
   readonly estimated: boolean
 }
 
@@ -60,7 +60,7 @@ export async function measureTable(
     rowCount: Math.round((Number(rows) * 100) / headPercent),
     bytes: Number(headBytes) + Number(cellBytes),
     historyBytes: Math.round(Number(cellBytes) * Number(historyShare)),
-    estimated: headPercent < 100 || cellPercent < 100,
+    estimated: headPercent < 100,
   }
 }
 
