@@ -1,4 +1,7 @@
 // The same operations on a plain table, as each peer's users write them.
+import { existsSync } from 'node:fs'
+import { createRequire } from 'node:module'
+import { resolve } from 'node:path'
 import { and, eq, sql } from 'drizzle-orm'
 import { drizzle } from 'drizzle-orm/node-postgres'
 import { bigint, boolean, doublePrecision, integer, pgTable, primaryKey, text } from 'drizzle-orm/pg-core'
@@ -142,5 +145,27 @@ export function kysely(pool: pg.Pool): Contender {
         .deleteFrom('orders')
         .where((e) => e.and(key))
         .execute(),
+  }
+}
+
+/** Prisma, if `bench/prisma` has been installed. It names its tables in full, so it is told the pool's schema. */
+export async function prisma(pool: pg.Pool): Promise<Contender | undefined> {
+  if (!existsSync('bench/prisma/node_modules/.prisma')) return undefined
+  const require = createRequire(resolve('bench/prisma/package.json'))
+  const { PrismaClient } = require('@prisma/client')
+  const { PrismaPg } = require('@prisma/adapter-pg')
+  const [{ schema }] = (await pool.query('select current_schema() as schema')).rows
+  // Its copy of `pg` would not know our pool, so it makes one like it. That one ends when it has been idle.
+  const { order: orders } = new PrismaClient({
+    adapter: new PrismaPg({ ...pool.options, allowExitOnIdle: true }, { schema }),
+  })
+  const where = (shop_id: Key): object => ({ shop_id })
+  return {
+    put: ({ shop, id, ...rest }) =>
+      orders.upsert({ where: where({ shop, id }), create: { shop, id, ...rest }, update: rest, select: { id: true } }),
+    get: (key) => orders.findUnique({ where: where(key) }),
+    update: (key, status) => orders.update({ where: where(key), data: { status }, select: { id: true } }),
+    increment: (key) => orders.update({ where: where(key), data: { qty: { increment: 1 } }, select: { qty: true } }),
+    delete: (key) => orders.delete({ where: where(key), select: { id: true } }),
   }
 }

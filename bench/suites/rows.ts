@@ -9,6 +9,7 @@ import {
   plainOrders,
   preparedDrizzle,
   preparedPg,
+  prisma,
   replaceOnConflict,
   usualDrizzle,
 } from '../peers.js'
@@ -43,7 +44,9 @@ export default async function rows(bench: Bench): Promise<void> {
     delete: (key) => repo.deleteRow(key),
   }
   const lone = { cellstore, 'prepared pg': preparedPg(pool), Drizzle: usualDrizzle(pool) }
-  const all = { ...lone, 'prepared Drizzle': preparedDrizzle(pool), Kysely: kysely(pool) }
+  const Prisma = await prisma(pool)
+  if (!Prisma) console.error('Prisma is left out. To add it: npm run bench:prisma')
+  const all = { ...lone, 'prepared Drizzle': preparedDrizzle(pool), Kysely: kysely(pool), ...(Prisma && { Prisma }) }
   const race = <Name extends string>(
     callers: number,
     contenders: Record<Name, Contender>,
