@@ -84,12 +84,12 @@ export async function checkCopy(
     if (copy && once !== !stream)
       fail(
         'INVALID_ARGUMENT',
-        `The copy of table ${quote(name)} began ${once ? 'without' : 'with'} once. Go on the same way.`,
+        `The copy of table ${quote(name)} began ${once ? 'without' : 'with'} the once option. Go on the same way.`,
       )
   } else if (!once && !remote.description.streamDetails?.enableStream) {
     fail(
       'STREAM_NOT_ENABLED',
-      `Table ${quote(name)} has no Stream in Tablestore, so writes made during the copy would be lost. Turn it on there, or copy once if nobody writes to the table.`,
+      `Table ${quote(name)} has no Stream in Tablestore, so writes made during the copy would be lost. Turn it on there or, if nobody writes to the table, use the once option.`,
       { table: name },
     )
   }

@@ -37,7 +37,7 @@ export interface RangePage {
 }
 
 const EVERY_VERSION = 2 ** 31 - 1
-const PAGE_ROWS = 5000
+const PAGE_ROWS = 2000
 const GET_ROWS = 100
 const STRETCH_BYTES = 4 * 1024 * 1024
 const MAX_SPLITS = 255

@@ -110,6 +110,24 @@ test('until the cutover only the newest follower writes, and after it none does'
   expect(await codeOf(catchUp())).toBe('INVALID_ARGUMENT')
 })
 
+test('a follower stands by for a newer one, goes on after it, and ends with the cutover', async () => {
+  const { store, options, source, target, warnings } = await open()
+  const eventually = (check) => vi.waitFor(check, { timeout: 30_000 })
+  await copyTables(store, options)
+  const onProgress = vi.fn()
+  const older = followTables(store, { ...options, onProgress })
+  await eventually(() => expect(onProgress).toHaveBeenCalled())
+  const stop = new AbortController()
+  const newer = codeOf(followTables(store, { ...options, signal: stop.signal }))
+  await eventually(() => expect(warnings).toEqual([expect.stringContaining('stands by')]))
+  stop.abort()
+  expect(await newer).toBe('ABORTED')
+  await source.putRow(key)
+  await eventually(async () => expect(await target.getRow(key)).toEqual(key))
+  await cutOver(store, { ...options, quietMs: 0 })
+  await older
+})
+
 test('one table that is still written keeps all from being cut over', async () => {
   const { store, options, source, standIn, name } = await open()
   const quiet = uniqueName()
@@ -141,6 +159,27 @@ test('a table whose versions Tablestore picks goes back by value, and can come a
   await source.deleteRow(key)
   await catchUp()
   expect(await target.getRow(key)).toBeUndefined()
+})
+
+test('on the way back, going on after a failure loses no version', async () => {
+  const { store, options, target, standIn, both, catchUp } = await open({ maxVersions: 2 })
+  await copyTables(store, options)
+  await cutOver(store, { ...options, quietMs: 0 })
+  const base = Date.now()
+  const set = (n: number) => target.updateRow(key, { set: { n } }, { version: base + n })
+  await set(1)
+  await catchUp({ back: true })
+  await set(2)
+  await target.updateRow(key, { removeVersions: { n: [base + 2] } })
+  await set(3)
+  let writes = 0
+  standIn.edit = (operation) => {
+    if (operation === 'BatchWriteRow' && ++writes === 3) throw refusal(403, 'OTSNoPermissionAccess')
+  }
+  expect(await codeOf(catchUp({ back: true }))).toBe('REMOTE_FAILED')
+  await catchUp({ back: true })
+  const [theirs, ours] = await both()
+  expect(theirs).toEqual(ours)
 })
 
 test('a way back that fails leaves the table writable here', async () => {
