@@ -48,6 +48,7 @@ export async function startCluster(settings: ClusterSettings): Promise<Cluster> 
       postgres: postgres.url,
       elasticsearch: engine.url,
       endpointPort: ports[at % ports.length] as number,
+      share: { index: at, count: settings.workers },
       administers: ROW_TABLES.filter((_, place) => place % settings.workers === at),
     })
     return { child, postgres, engine }

@@ -20,7 +20,7 @@ const FULL = {
   rounds: 12,
   workers: 3,
   endpoints: 2,
-  callers: 160,
+  callers: 300,
   longestFaultMs: 14_000,
 }
 const SHORT = { faults: 20, operations: 10_000, rounds: 1, workers: 2, endpoints: 1, callers: 24, longestFaultMs: 1000 }

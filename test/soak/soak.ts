@@ -37,7 +37,8 @@ export interface SoakResult {
   readonly violations: readonly Violation[]
 }
 
-const TICK_MS = 50
+/** The clock keeps pace with the calls, so that a slow machine does as much in a day. It goes on through an outage. */
+const TICK_MS = { least: 25, most: 500 }
 
 /** Runs load and faults in rounds, and then checks all that was recorded. */
 export async function soak(settings: SoakSettings): Promise<SoakResult> {
@@ -114,7 +115,7 @@ class Run {
     const deck = dealFaults(faults, this.settings, only, this.#random)
     await this.#expect('process', () => workers.find(({ child }) => child.state !== 'ready')?.child.name)
     for (let round = 1, dealt = 0; round <= rounds && this.violations.length === 0; round++) {
-      const ticking = setInterval(() => this.clock.tick(), TICK_MS)
+      const ticking = this.#startClock()
       try {
         for (const { child } of workers) child.command('run')
         for (; dealt < (faults * round) / rounds; dealt++) {
@@ -132,6 +133,15 @@ class Run {
     }
     for (const { child } of [...workers, ...endpoints])
       for (const detail of child.crashes) this.violations.push({ kind: 'process', detail })
+  }
+
+  #startClock(): NodeJS.Timeout {
+    let last = { at: Date.now(), answered: this.#answered }
+    return setInterval(() => {
+      if (this.#answered - last.answered < this.settings.callers / 2 && Date.now() - last.at < TICK_MS.most) return
+      last = { at: Date.now(), answered: this.#answered }
+      this.clock.tick()
+    }, TICK_MS.least)
   }
 
   get #answered(): number {

@@ -8,16 +8,27 @@ import { MOST_VERSIONS, type RowTable, type Settings } from '../tables.js'
 const COLD_DAYS = 5
 /** Seldom written twice, so that a change which the mirror missed stays missed. */
 const SCATTERED_KEYS = 10_000
+const COUNTERS = 24
+/** Of a thousand writes, those that go to any worker's rows. With more, nearly every batch waits for another. */
+const CONTESTED = 60
+
+/** Which of the workers this is. */
+export interface Share {
+  readonly index: number
+  readonly count: number
+}
 
 /** Chooses a worker's calls. */
 export class Choices {
   readonly #random: Random
   readonly #clock: SharedClock
   readonly #width: number
+  readonly #share: Share
   /** The last value of `a` that this process saw in each row, for conditions. */
   readonly #lastSeen = new Map<string, string>()
 
-  constructor(random: Random, clock: SharedClock, width: number) {
+  constructor(random: Random, clock: SharedClock, width: number, share: Share) {
+    this.#share = share
     this.#width = width
     this.#random = random
     this.#clock = clock
@@ -31,16 +42,17 @@ export class Choices {
   call(): Call {
     const random = this.#random
     const share = random.below(1000)
-    if (share < 4) return { kind: share < 3 ? 'transfer' : 'balance', table: 'accounts', key: random.below(3) }
+    if (share < 2) return { kind: share < 1 ? 'transfer' : 'balance', table: 'accounts', key: random.below(3) }
     if (share < 150) {
-      const kind = random.percent(75) ? 'increment' : 'count'
-      return { kind, table: 'counters', key: random.below(16), via: random.percent(15) ? 'endpoint' : undefined }
+      const [key, via] = [random.below(COUNTERS), random.percent(4) ? ('endpoint' as const) : undefined]
+      if (random.percent(25)) return { kind: 'count', table: 'counters', key, via }
+      return { kind: 'increment', table: 'counters', key: this.#usuallyOwn(key), via }
     }
     if (share < 190) return this.#write('plain', -1 - random.below(SCATTERED_KEYS))
     const table = random.pick(['plain', 'aging', 'whole'] as const)
     const cold = random.percent(25)
     const key = cold ? this.#coldKey() : this.#hotKey()
-    if (random.percent(cold ? 1 : 55)) return this.#write(table, key)
+    if (random.percent(cold ? 1 : 55)) return this.#write(table, this.#usuallyOwn(key))
     return { kind: random.percent(60) ? 'versions' : 'get', table, key, via: this.#via(table) }
   }
 
@@ -63,7 +75,7 @@ export class Choices {
     const kind = random.percent(70) ? 'update' : random.percent(65) ? 'put' : 'delete'
     const b = random.percent(55) ? undefined : random.percent(8) ? 'large' : random.percent(85) ? 'small' : 'remove'
     const call: Call = { kind, table, key, b: kind === 'delete' ? undefined : b }
-    if (random.percent(1)) return { ...call, via: 'transaction' }
+    if (random.below(1000) < 3) return { ...call, via: 'transaction' }
     const via = this.#via(table)
     if (random.percent(30)) return { ...call, via, ifA: this.#lastSeen.get(`${table} ${key}`) }
     return { ...call, via, ifExists: random.percent(10) ? kind !== 'put' : undefined }
@@ -71,7 +83,12 @@ export class Choices {
 
   /** The endpoints run on Postgres's clock, so they are asked only about tables with no TTL. */
   #via(table: RowTable): Call['via'] {
-    return table === 'plain' && this.#random.percent(12) ? 'endpoint' : undefined
+    return table === 'plain' && this.#random.percent(6) ? 'endpoint' : undefined
+  }
+
+  #usuallyOwn(key: number): number {
+    const { index, count } = this.#share
+    return this.#random.below(1000) < CONTESTED ? key : key - (key % count) + index
   }
 
   #firstHotKey(): number {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { AccessKey } from '../../../src/endpoint/index.js'
 import { CellstoreError, type ConnectOptions, connect, type Logger, type Store } from '../../../src/index.js'
 import type { RowTable } from '../tables.js'
+import type { Share } from './choices.js'
 
 /** What a worker or an endpoint is started with. */
 export interface ProcessSettings {
@@ -16,6 +17,7 @@ export interface ProcessSettings {
   readonly key: AccessKey
   readonly endpointPort: number
   readonly callers: number
+  readonly share: Share
   /** The tables whose options this worker changes. One worker to a table keeps those changes in a known order. */
   readonly administers: readonly RowTable[]
 }

@@ -9,11 +9,12 @@ import { callLibrary } from './library.js'
 import { type Command, connectWhenUp, readSettings, report, TIMEOUT_MS } from './process.js'
 import { SdkCaller } from './sdk.js'
 
-const { name, seed, folder, elasticsearch, key, endpointPort, callers, administers, ...database } = readSettings()
+const { name, seed, folder, elasticsearch, key, endpointPort, callers, administers, share, ...database } =
+  readSettings()
 const clock = new SharedClock(folder)
 const recorder = new Recorder(folder, name, clock)
 const random = new Random(`${seed} ${name}`)
-const choices = new Choices(random, clock, Math.ceil(callers / 2))
+const choices = new Choices(random, clock, Math.ceil(callers / 2), share)
 const sdk = new SdkCaller(`http://127.0.0.1:${endpointPort}`, key, 2 * TIMEOUT_MS)
 // Tables with no TTL are written on Postgres's own clock, as in production.
 const store = await connectWhenUp({ ...database, elasticsearch, clock: clock.now })
