@@ -1,12 +1,11 @@
 import type { CallOptions } from '../../model/call.js'
-import { CellstoreError, fail } from '../../model/errors.js'
+import { fail } from '../../model/errors.js'
 import type { Row } from '../../model/rows.js'
-import { type Checked, positiveParts, type Query } from '../../model/search/query.js'
+import type { Checked, Query } from '../../model/search/query.js'
 import type { CheckedSearch, SearchResult } from '../../model/search/request.js'
 import type { CheckedScan } from '../../model/search/scan.js'
 import type { Position } from '../../model/search/tokens.js'
 import type { SearchClient } from '../client.js'
-import { hasFailureType } from '../client-errors.js'
 import { SLOTS } from '../document.js'
 import { fromEngineAggregations } from './aggregation-results.js'
 import { toEngineAggregations } from './aggregations.js'
@@ -14,6 +13,7 @@ import { type EngineHits, matchReader, type RowReader } from './hits.js'
 import type { Json } from './mapping.js'
 import { pathOf } from './paths.js'
 import { toEngineQuery, toEngineSort } from './query.js'
+import { explainRefusal } from './refusals.js'
 
 /** A physical index, and the rows in it that may be returned or counted. */
 export interface Searchable {
@@ -40,13 +40,6 @@ export interface ScanPage {
 
 const TOMBSTONES = { term: { deleted: true } }
 const NO_PARTIAL_RESULTS = { allow_partial_search_results: false }
-const TOO_LARGE = [
-  'too_many_buckets_exception',
-  'too_many_clauses',
-  'too_many_nested_clauses',
-  'too_complex_to_determinize_exception',
-]
-const BAD_SCORE = ['illegal_argument_exception', 'exception']
 
 export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
   const { limit, collapse, scores, total } = search
@@ -65,9 +58,7 @@ export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
 }
 
 export async function runSearch(index: Searchable, search: CheckedSearch, rows: RowReader): Promise<SearchResult> {
-  const response = await send(index, `/${index.name}/_search`, toSearchBody(search, index.minVersion)).catch((error) =>
-    scoresByField(search.query) && hasFailureType(error, ...BAD_SCORE) ? refuseScore() : Promise.reject(error),
-  )
+  const response = await send(index, `/${index.name}/_search`, search.query, toSearchBody(search, index.minVersion))
   const found = response.hits.hits
   const last = found.length === search.rowsForToken ? found[search.limit - 1] : undefined
   const counted = response.hits.total?.value ?? 0
@@ -96,7 +87,7 @@ export async function runScan(
   const snapshotId = session?.id
   const boundary = (at: number): number => Math.floor((SLOTS * at) / part.count)
   const slots = { gte: Math.max(boundary(part.index), Number(after?.[0]) || 0), lt: boundary(part.index + 1) }
-  const response = await send(index, snapshotId === undefined ? `/${index.name}/_search` : '/_search', {
+  const response = await send(index, snapshotId === undefined ? `/${index.name}/_search` : '/_search', query, {
     query: visible(
       { bool: { filter: [toEngineQuery(query), { range: { slot: slots } }, { term: { _index: index.name } }] } },
       index.minVersion,
@@ -122,18 +113,6 @@ function sortsBySeveralValues({ sort: [first], limit }: CheckedSearch): boolean 
   return limit > 0 && first?.by === 'field' && (first.field.array || first.field.parent !== undefined)
 }
 
-function scoresByField(query: Query<Checked>): boolean {
-  const own = query.type === 'functionScore' && query.functions.some(({ type }) => type === 'fieldValue')
-  return own || positiveParts(query).some(scoresByField)
-}
-
-function refuseScore(): never {
-  return fail(
-    'INVALID_QUERY',
-    "A fieldValue function gave some row a score that is negative or no number. Use a modifier such as log1p, or a 'where' that leaves such rows out.",
-  )
-}
-
 /** Leaves out tombstones, and the rows that have expired but are still in the index (R12). */
 function visible(query: Json, minVersion: number, scored: boolean): Json {
   const alive = minVersion > 0 ? [{ range: { newest: { gte: minVersion } } }] : []
@@ -142,15 +121,15 @@ function visible(query: Json, minVersion: number, scored: boolean): Json {
   }
 }
 
-async function send({ client, call }: Searchable, path: string, body: Json): Promise<EngineResponse> {
+async function send(
+  { client, call }: Searchable,
+  path: string,
+  query: Query<Checked>,
+  body: Json,
+): Promise<EngineResponse> {
   const response = await client
     .request<EngineResponse>({ method: 'POST', path, query: NO_PARTIAL_RESULTS, body, lossless: true, ...call })
-    .catch((error) => {
-      if (!hasFailureType(error, ...TOO_LARGE)) throw error
-      const message =
-        'The search is too large for the engine. Ask for fewer groups, fewer words and tests, or a simpler wildcard.'
-      throw new CellstoreError('LIMIT_EXCEEDED', message, { details: error.details })
-    })
+    .catch((error) => Promise.reject(explainRefusal(error, query)))
   const { total, successful, failed } = response._shards
   if (response.timed_out || failed > 0 || successful < total) {
     const cause = response.timed_out ? 'ran out of time' : `heard from only ${successful} of ${total} shards`
