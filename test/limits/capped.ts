@@ -14,7 +14,6 @@ export interface Request {
   readonly elasticsearch?: string | undefined
   readonly schema: string
   readonly distribute?: boolean
-  readonly prepare?: boolean
 }
 
 export interface Finding {

@@ -11,7 +11,6 @@ export interface ClusterSettings extends Servers {
   readonly tree: string
   readonly folder: string
   readonly schema: string
-  readonly prepare: boolean
   readonly seed: string
   readonly workers: number
   readonly endpoints: number
@@ -34,7 +33,7 @@ export interface Cluster extends ClusterSettings {
 const ROW_TABLES: readonly RowTable[] = ['plain', 'aging', 'whole']
 
 export async function startCluster(settings: ClusterSettings): Promise<Cluster> {
-  const { tree, folder, schema, prepare, seed, callers } = settings
+  const { tree, folder, schema, seed, callers } = settings
   const key = { accessKeyId: 'soak', accessKeySecret: randomUUID() }
   const ports: number[] = []
   // Below the range of outgoing connections, one of which could otherwise take the port of a killed endpoint.
@@ -44,7 +43,7 @@ export async function startCluster(settings: ClusterSettings): Promise<Cluster> 
   const start = async (role: 'worker' | 'endpoint', at: number): Promise<Member> => {
     const [postgres, engine] = [await openRelay(settings.postgres.url), await openRelay(settings.engine.url)]
     const child = new Child(join(tree, `test/soak/load/${role}.js`), {
-      ...{ name: `${role[0]}${at}`, seed, folder, schema, prepare, key, callers },
+      ...{ name: `${role[0]}${at}`, seed, folder, schema, key, callers },
       postgres: postgres.url,
       elasticsearch: engine.url,
       endpointPort: ports[at % ports.length] as number,

@@ -7,7 +7,7 @@ import { parseArgs } from 'node:util'
 import { NotInstalledError } from '../services/conda.js'
 import { startLocalOpenSearch, startLocalPostgres } from '../services/index.js'
 import { limits } from './limits.js'
-import { PLANTS, plantIn } from './plants.js'
+import { PLANTS, type Plant, plantIn } from './plants.js'
 import { printResult, printTable, tally } from './report.js'
 import { restore } from './restore.js'
 import { isOwn, type Server, type Servers } from './servers.js'
@@ -59,6 +59,20 @@ function fallBack(error: unknown): Server {
   throw error
 }
 
+/** Some mistakes show only if a fault strikes at the right moment, so longer runs follow one that finds nothing. */
+async function hunt(plant: Plant, servers: Servers): Promise<(string | number)[]> {
+  const sizes = { ...SHORT, tree: plantIn(tree, plant), only: plant.faults, patienceMs: 30_000, progress() {} }
+  for (let run = 1; ; run++) {
+    const settings = { ...common(servers), ...sizes, faults: 5 * run, operations: 10_000 * run }
+    const kinds = (await soak(settings)).violations.map(({ kind }) => kind)
+    rmSync(settings.folder, { recursive: true })
+    const found = kinds.includes(plant.expected)
+    const counts = tally(kinds).map(([kind, count]) => `${kind} ${count}`)
+    console.log(`${plant.name}: ${counts.join(', ') || 'nothing yet'}`)
+    if (found || run === 4) return [plant.name, found ? 'yes' : 'NO', run, counts.join(', ')]
+  }
+}
+
 /** Each part says whether it passed. */
 const PARTS: Record<string, (servers: Servers) => Promise<boolean>> = {
   async faults(servers) {
@@ -71,16 +85,9 @@ const PARTS: Record<string, (servers: Servers) => Promise<boolean>> = {
   },
 
   async planted(servers) {
-    const rows: string[][] = []
-    for (const plant of PLANTS.filter(({ name }) => only.test(name))) {
-      const settings = { ...common(servers), ...SHORT, callers: 96, operations: 40_000, patienceMs: 40_000 }
-      const { violations } = await soak({ ...settings, tree: plantIn(tree, plant), only: plant.faults, faults: 10 })
-      rmSync(settings.folder, { recursive: true })
-      const kinds = violations.map(({ kind }) => kind)
-      const found = tally(kinds).map(([kind, count]) => `${kind} ${count}`)
-      rows.push([plant.name, kinds.includes(plant.expected) ? 'yes' : 'NO', found.join(', ')])
-    }
-    printTable(['Planted fault', 'Found', 'Violations'], rows)
+    const rows: (string | number)[][] = []
+    for (const plant of PLANTS.filter(({ name }) => only.test(name))) rows.push(await hunt(plant, servers))
+    printTable(['Planted fault', 'Found', 'Runs', 'Violations'], rows)
     return rows.length > 0 && rows.every(([, found]) => found === 'yes')
   },
 

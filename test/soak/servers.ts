@@ -28,12 +28,9 @@ export async function sql(url: string, text: string): Promise<Record<string, str
   return (await client.query(text).finally(() => client.end())).rows
 }
 
-/** As the test suite connects, so that a named server may be Citus or a pooler. */
-export async function connectionTo(
-  postgres: string,
-): Promise<{ postgres: string; distribute: boolean; prepare: boolean }> {
-  const distribute = (await sql(postgres, "select from pg_extension where extname = 'citus'")).length > 0
-  return { postgres, distribute, prepare: process.env.CELLSTORE_TEST_PREPARE !== 'false' }
+/** The store is distributed if this is so, as in the test suite. */
+export async function isCitus(url: string): Promise<boolean> {
+  return (await sql(url, "select from pg_extension where extname = 'citus'")).length > 0
 }
 
 export async function askEngine<T>(url: string, method: string, path: string): Promise<T> {

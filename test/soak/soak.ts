@@ -11,10 +11,10 @@ import { dealFaults, type Fault, type Scene } from './faults.js'
 import { type Call, type Operation, Recorder, readHistory } from './history.js'
 import { callLibrary } from './load/library.js'
 import { Random } from './random.js'
-import { connectionTo, newSchema, removeStore, settle } from './servers.js'
+import { isCitus, newSchema, removeStore, settle } from './servers.js'
 import { INDEXES, TABLES } from './tables.js'
 
-export interface SoakSettings extends Omit<ClusterSettings, 'schema' | 'prepare'> {
+export interface SoakSettings extends Omit<ClusterSettings, 'schema'> {
   readonly faults: number
   /** Which kinds of fault, by name. */
   readonly only: RegExp
@@ -46,9 +46,9 @@ export async function soak(settings: SoakSettings): Promise<SoakResult> {
   const schema = newSchema()
   const clock = new SharedClock(folder)
   // This store only watches: no fault is aimed at it, and it does no background work.
-  const connection = await connectionTo(postgres.url)
   const store = await connect({
-    ...connection,
+    postgres: postgres.url,
+    distribute: await isCitus(postgres.url),
     elasticsearch: engine.url,
     schema,
     clock: clock.now,
@@ -57,7 +57,7 @@ export async function soak(settings: SoakSettings): Promise<SoakResult> {
   let cluster: Cluster | undefined
   try {
     await store.sync(TABLES)
-    cluster = await startCluster({ ...settings, schema, prepare: connection.prepare })
+    cluster = await startCluster({ ...settings, schema })
     const run = new Run(settings, cluster, store, clock)
     await run.rounds()
     await cluster.stop()

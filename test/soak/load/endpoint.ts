@@ -2,6 +2,6 @@
 import { serve } from '../../../src/endpoint/index.js'
 import { connectWhenUp, readSettings, report } from './process.js'
 
-const { postgres, prepare, schema, key, endpointPort } = readSettings()
-await serve(await connectWhenUp({ postgres, prepare, schema, jobs: false }), { port: endpointPort, keys: [key] })
+const { postgres, schema, key, endpointPort } = readSettings()
+await serve(await connectWhenUp({ postgres, schema, jobs: false }), { port: endpointPort, keys: [key] })
 report('ready')

@@ -12,7 +12,6 @@ export interface ProcessSettings {
   readonly folder: string
   readonly schema: string
   readonly postgres: string
-  readonly prepare: boolean
   readonly elasticsearch: string
   readonly key: AccessKey
   readonly endpointPort: number
