@@ -2,7 +2,7 @@ import { Command, Option, type ParseOptionsResult } from 'commander'
 import { CellstoreError } from '../model/errors.js'
 import { Cli, type SharedFlags } from './cli.js'
 import { EXIT, type ExitCode, exitCodeOf } from './exit.js'
-import { parseSeconds } from './flags.js'
+import { parseTimeout } from './flags.js'
 import { toJson } from './format.js'
 import type { Terminal } from './terminal.js'
 
@@ -43,7 +43,7 @@ export class CliCommand extends Command {
 
   withSharedFlags(): this {
     return this.option('--json', 'print JSON, for scripts').addOption(
-      new Option('--timeout <seconds>', 'the time limit of each call to the store').argParser(parseSeconds),
+      new Option('--timeout <seconds>', 'the time limit of each call to the store').argParser(parseTimeout),
     )
   }
 
@@ -77,6 +77,7 @@ export class CliCommand extends Command {
 
 /** For messages whose remedy is spelt in the library's terms. */
 function hintFor({ code, details }: CellstoreError): string | undefined {
+  if (code === 'TIMEOUT') return 'For this command, --timeout sets the limit.'
   if (code === 'TABLE_NOT_FOUND') return 'cellstore list shows the tables. create and apply make them.'
   return code === 'INVALID_CONFIG' && details.sqlState ? 'For this command, set CELLSTORE_PREPARE=false.' : undefined
 }

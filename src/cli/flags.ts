@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander'
+import { MAX_TIMEOUT_MS } from '../model/call.js'
 import { SECONDS_PER_DAY } from '../model/retention.js'
 
 const UNIT_SECONDS: Readonly<Record<string, number>> = { '': 1, s: 1, m: 60, h: 3600, d: SECONDS_PER_DAY }
@@ -22,6 +23,12 @@ export function parseSeconds(text: string): number {
   const [, amount, unit = ''] = /^(\d+|-1$)([smhd]?)$/.exec(text) ?? []
   if (amount) return parseInteger(amount) * (UNIT_SECONDS[unit] as number)
   throw new InvalidArgumentError('Give seconds, or a whole number with a unit, as in 30d, 12h or 5m.')
+}
+
+export function parseTimeout(text: string): number {
+  const seconds = parseSeconds(text)
+  if (seconds > 0 && seconds * 1000 <= MAX_TIMEOUT_MS) return seconds
+  throw new InvalidArgumentError('Give a time from one second to 24 days.')
 }
 
 export function parseBoolean(text: string): boolean {

@@ -131,6 +131,7 @@ describe.skipIf(!postgres)('tables', () => {
       [`alter -t ${name} --ttl 1.5d`, 2, 'as in 30d'],
       [`alter -t ${name} --allow-update no`, 2, 'true or false'],
       [`alter -t ${name} --tll 86400`, 2, 'Did you mean --ttl?'],
+      ['list --timeout 0', 2, 'from one second'],
       ['alter -t missing --ttl 86400', 3, 'TABLE_NOT_FOUND'],
     ] as const
     for (const [line, code, words] of cases) {
