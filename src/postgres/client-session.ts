@@ -24,12 +24,16 @@ class TextQuery implements pg.Submittable {
   callback: (error: Error | undefined, rows: TextRow[]) => void
   readonly #values: readonly Parameter[]
   readonly #rows: TextRow[] = []
+  readonly #onRow: Statement['onRow']
+  /** What `onRow` threw. The connection is sound, and must be read to the end. */
+  failure: unknown
 
   constructor(
     text: string,
     name: string | undefined,
     values: readonly Parameter[],
     timeoutMs: number,
+    onRow: Statement['onRow'],
     callback: TextQuery['callback'],
   ) {
     this.text = text
@@ -37,6 +41,7 @@ class TextQuery implements pg.Submittable {
     this.query_timeout = timeoutMs
     this.callback = callback
     this.#values = values
+    this.#onRow = onRow
   }
 
   submit(connection: pg.Connection): void {
@@ -57,7 +62,12 @@ class TextQuery implements pg.Submittable {
   }
 
   handleDataRow({ fields }: { fields: TextRow }): void {
-    this.#rows.push(fields)
+    try {
+      if (this.#onRow) this.#onRow(fields)
+      else this.#rows.push(fields)
+    } catch (error) {
+      this.failure ??= error
+    }
   }
 
   /** `pg` calls nothing more after this. */
@@ -95,7 +105,7 @@ export class ClientSession implements Session {
   }
 
   query(statement: Statement | string, values: readonly Parameter[] = []): Promise<TextRow[]> {
-    const { text, name, commits = false, patienceMs = this.#settings.patienceMs } = toStatement(statement)
+    const { text, name, onRow, commits = false, patienceMs = this.#settings.patienceMs } = toStatement(statement)
     return new Promise((resolve, reject) => {
       if (this.lost) throw translateError(this.lost, false)
       if (!takesTextQueries(this.#client)) {
@@ -107,17 +117,12 @@ export class ClientSession implements Session {
       const done = (error: Error | undefined, rows: TextRow[]): void => {
         if (error && endsConnection(error)) this.lost = error
         if (error) reject(translateError(error, commits))
+        else if (query.failure) reject(query.failure)
         else resolve(rows)
       }
-      this.#client.query(
-        new TextQuery(
-          text,
-          this.#settings.prepare ? name : undefined,
-          values,
-          Math.min(patienceMs, MAX_TIMEOUT_MS),
-          done,
-        ),
-      )
+      const prepared = this.#settings.prepare ? name : undefined
+      const query = new TextQuery(text, prepared, values, Math.min(patienceMs, MAX_TIMEOUT_MS), onRow, done)
+      this.#client.query(query)
     })
   }
 }

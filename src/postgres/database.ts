@@ -12,6 +12,8 @@ export interface Statement {
   readonly commits?: boolean
   /** How long the connection may stay silent before it is given up; `Infinity` for work as long as the table. */
   readonly patienceMs?: number
+  /** Takes each row in place of the result, as it arrives: while Postgres is still producing the next ones. */
+  readonly onRow?: (row: TextRow) => void
 }
 
 /** Somewhere to run SQL. Every failure is a `CellstoreError`, and none holds a bound value. */

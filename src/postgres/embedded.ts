@@ -73,7 +73,7 @@ class EmbeddedDatabase implements Database {
 
   /** Speaks the wire protocol, since `query` has no prepared statements and takes four trips into WebAssembly. */
   async #run(statement: Statement | string, parameters: readonly Parameter[] = []): Promise<TextRow[]> {
-    const { text, name, commits } = toStatement(statement)
+    const { text, name, commits, onRow } = toStatement(statement)
     const { serialize } = protocol
     // PGlite runs synchronously; without this, a loop of calls would keep timers and sockets waiting.
     await setImmediate()
@@ -88,16 +88,16 @@ class EmbeddedDatabase implements Database {
             serialize.execute(),
             serialize.sync(),
           ]
-    try {
-      const { messages } = await this.#postgres.execProtocol(Buffer.concat(request))
-      if (name) this.#prepared.add(name)
-      if (commits && ++this.#commits % COMMITS_PER_VACUUM === 0) this.query('vacuum (analyze)').catch(() => {})
-      return messages.flatMap((message) =>
-        message.name === 'dataRow' ? [(message as unknown as { fields: TextRow }).fields] : [],
-      )
-    } catch (error) {
-      throw translateError(error, commits === true)
-    }
+    const { messages } = await this.#postgres
+      .execProtocol(Buffer.concat(request))
+      .catch((error) => Promise.reject(translateError(error, commits === true)))
+    if (name) this.#prepared.add(name)
+    if (commits && ++this.#commits % COMMITS_PER_VACUUM === 0) this.query('vacuum (analyze)').catch(() => {})
+    const rows: TextRow[] = []
+    const take = onRow ?? ((row: TextRow) => rows.push(row))
+    for (const message of messages)
+      if (message.name === 'dataRow') take((message as unknown as { fields: TextRow }).fields)
+    return rows
   }
 }
 

@@ -13,7 +13,7 @@ import type { Range } from '../../model/range.js'
 import type { Load, StoredRow } from '../../model/rows.js'
 import type { Table } from '../../model/table.js'
 import { compareValues } from '../../model/values.js'
-import { type Session, type Statement, statementName, type TextRow } from '../database.js'
+import { type Parameter, type Session, type Statement, statementName, type TextRow } from '../database.js'
 import { decodeRow, rowText } from './format.js'
 import { fromText, StorageNames } from './names.js'
 import { rangeQuery } from './range-query.js'
@@ -62,20 +62,25 @@ export class RowStorage {
   }
 
   /** Reads rows by key, in the order given: their heads, and with `load` what is beside them. */
-  async read(session: Session, keys: readonly Key[], load?: Load): Promise<Snapshot<(StoredRow | undefined)[]>> {
-    const sentAt = Date.now()
-    const results = await (keys.length === 1 && !load
-      ? session.query(this.#readOne, (keys[0] as Key).map(keyValueToText))
-      : session.query(this.#read, [`[${keys.map(keyId).join(',')}]`, load ? JSON.stringify(load) : null]))
+  read(session: Session, keys: readonly Key[], load?: Load): Promise<Snapshot<(StoredRow | undefined)[]>> {
     const rows = new Array<StoredRow | undefined>(keys.length).fill(undefined)
-    return toSnapshot(results, sentAt, rows, (text, fields) => {
+    const take = (text: string, fields: TextRow): void => {
       const at = Number(fields[1] ?? 1) - 1
       rows[at] = decodeRow(keys[at] as Key, text)
-    })
+    }
+    return keys.length === 1 && !load
+      ? snapshot(session, this.#readOne, (keys[0] as Key).map(keyValueToText), rows, take)
+      : snapshot(
+          session,
+          this.#read,
+          [`[${keys.map(keyId).join(',')}]`, load ? JSON.stringify(load) : null],
+          rows,
+          take,
+        )
   }
 
   /** Reads the heads of the first `limit` rows of a range, passing over those older than `cutoff`. */
-  async scan(
+  scan(
     session: Session,
     order: readonly SortColumn[],
     range: Range,
@@ -84,11 +89,9 @@ export class RowStorage {
   ): Promise<Snapshot<StoredRow[]>> {
     const { names, table } = this
     const { text, parameters } = rangeQuery(names, order, range, cutoff, limit)
-    const sentAt = Date.now()
     const header = `select (${headerText(names)})${', null'.repeat(table.key.length)}`
-    const results = await session.query(`${header} union all (${text})`, parameters)
     const rows: StoredRow[] = []
-    return toSnapshot(results, sentAt, rows, (row, fields) => {
+    return snapshot(session, { text: `${header} union all (${text})` }, parameters, rows, (row, fields) => {
       rows.push(decodeRow(keyFromTexts(table.key, fields.slice(1) as string[]), row))
     })
   }
@@ -137,19 +140,21 @@ export class RowStorage {
   }
 }
 
-/** Hands each row to `take`. A deleted table has no header, and so a revision that none has. */
-function toSnapshot<Rows>(
-  results: readonly TextRow[],
-  sentAt: number,
+/** Hands each row to `take`, which fills `rows`. A deleted table has no header, and so a revision that none has. */
+async function snapshot<Rows>(
+  session: Session,
+  { text, name }: Statement,
+  parameters: readonly Parameter[],
   rows: Rows,
   take: (text: string, fields: TextRow) => void,
-): Snapshot<Rows> {
-  const receivedAt = Date.now()
+): Promise<Snapshot<Rows>> {
+  const sentAt = Date.now()
   let header = { revision: -1, serverMs: 0 }
-  for (const fields of results) {
-    const text = fields[0]
-    if (text?.[0] === '[') take(text, fields)
-    else if (text) header = JSON.parse(text)
+  const onRow = (fields: TextRow): void => {
+    const [result] = fields
+    if (result?.[0] === '[') take(result, fields)
+    else if (result) header = JSON.parse(result)
   }
-  return { revision: header.revision, serverMs: header.serverMs, sentAt, receivedAt, rows }
+  await session.query({ text, name, onRow }, parameters)
+  return { revision: header.revision, serverMs: header.serverMs, sentAt, receivedAt: Date.now(), rows }
 }
