@@ -155,7 +155,7 @@ function toSdkColumns(row: Record<string, string | number | boolean>): object[] 
 
 function toCells(row: Record<string, string | number | boolean>): WireCell[] {
   return Object.entries(row).map(([column, value]) => {
-    const isInteger = column === 'id' || orderColumns[column as keyof typeof orderColumns]?.type === 'integer'
+    const isInteger = column === 'id' || orderColumns[column as keyof typeof orderColumns]?.kind === 'integer'
     return { column, value: isInteger ? BigInt(value) : value }
   })
 }

@@ -46,7 +46,12 @@ export default async function rows(bench: Bench): Promise<void> {
   const lone = { cellstore, 'prepared pg': preparedPg(pool), Drizzle: usualDrizzle(pool) }
   const Prisma = await prisma(pool)
   if (!Prisma) console.error('Prisma is left out. To add it: npm run bench:prisma')
-  const all = { ...lone, 'prepared Drizzle': preparedDrizzle(pool), Kysely: kysely(pool), ...(Prisma && { Prisma }) }
+  const all: Record<string, Contender> = {
+    ...lone,
+    'prepared Drizzle': preparedDrizzle(pool),
+    Kysely: kysely(pool),
+    ...(Prisma && { Prisma }),
+  }
   const race = <Name extends string>(
     callers: number,
     contenders: Record<Name, Contender>,
@@ -82,7 +87,12 @@ export default async function rows(bench: Bench): Promise<void> {
     if (!bench.wants(name)) continue
     const rates = await race(64, all, works[work])
     const { cellstore: ours, ...peers } = rates
-    bench.report({ name, detail: describeRates(rates), ratio: ours / Math.max(...Object.values(peers)), atLeast })
+    bench.report({
+      name,
+      detail: describeRates(rates),
+      ratio: (ours as number) / Math.max(...Object.values(peers)),
+      atLeast,
+    })
   }
   for (const [work, overDrizzle, overPg] of [
     ['get', 2, 0.8],
