@@ -9,6 +9,7 @@ import { load, order, orderColumns, orderKey } from '../orders.js'
 
 /** Each kind of search has this many variants, which take turns. */
 const VARIANTS = 200
+const WARM_UP_SEARCHES = 3000
 const SEARCHES: Record<string, (at: number) => AnySearchOptions> = {
   'one customer': (at) => ({ where: { customer: order(at).customer } }),
   'text and range, sorted, with a total': (at) => ({
@@ -56,6 +57,9 @@ const suite: Suite = async (bench) => {
     async (target) => target,
   )
   const path = `/${index}/_search`
+
+  // The rounds are too short for the compiler to finish with a path that runs only a few thousand times a second.
+  for (let at = 0; at < WARM_UP_SEARCHES; at++) await repo.search('main', { where: { customer: order(at).customer } })
 
   for (const [kind, variant] of Object.entries(SEARCHES)) {
     const options = Array.from({ length: VARIANTS }, (_, at) => variant(at))

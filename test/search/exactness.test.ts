@@ -144,11 +144,11 @@ describe.skipIf(!elasticsearch)('against a plain filter and sort, over two shard
     await fc.assert(property, { seed: 4, numRuns: 25, endOnFailure: true })
   })
 
-  test('the parts of a scan hold every match once', async () => {
+  test.each([false, true])('the parts of a scan hold every match once, with snapshot %s', async (snapshot) => {
     const where = { flag: { ne: true, orMissing: true } }
     const parts = await Promise.all(
       [0, 1, 2].map((index) =>
-        collect(on.repo.parallelScan('main', { where, part: { index, count: 3 }, parallel: index + 1 })),
+        collect(on.repo.parallelScan('main', { where, part: { index, count: 3 }, parallel: index + 1, snapshot })),
       ),
     )
     expect(parts.flat().sort((a, b) => a.id - b.id)).toEqual(rows.filter(({ flag }) => !flag))

@@ -78,6 +78,7 @@ export async function runSearch(index: Searchable, search: CheckedSearch, rows: 
 /**
  * One page of a scan. A part is a range of slots, read in their order: unlike the engine's own slices, that needs no
  * snapshot and means the same in a rebuilt index, and the engine can skip straight to a page of numbers.
+ * In a snapshot the rows stay where they are stored, and are read in that order, which is faster.
  */
 export async function runScan(
   index: Searchable,
@@ -86,14 +87,15 @@ export async function runScan(
 ): Promise<ScanPage> {
   const snapshotId = session?.id
   const boundary = (at: number): number => Math.floor((SLOTS * at) / part.count)
-  const slots = { gte: Math.max(boundary(part.index), Number(after?.[0]) || 0), lt: boundary(part.index + 1) }
+  const reached = session ? 0 : Number(after?.[0]) || 0
+  const slots = { gte: Math.max(boundary(part.index), reached), lt: boundary(part.index + 1) }
   const response = await send(index, snapshotId === undefined ? `/${index.name}/_search` : '/_search', query, {
     query: visible(
       { bool: { filter: [toEngineQuery(query), { range: { slot: slots } }, { term: { _index: index.name } }] } },
       index.minVersion,
       false,
     ),
-    sort: ['slot', 'key'],
+    sort: [session ? '_doc' : 'slot', 'key'],
     search_after: after,
     size: limit,
     track_total_hits: false,
