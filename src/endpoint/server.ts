@@ -51,6 +51,7 @@ export async function serve(store: Store, options: EndpointOptions = {}): Promis
       if (operation.access === 'write' && exchange.caller.key.readOnly)
         refuse('OTSNoPermissionAccess', `This access key is read-only, and cannot call ${name}.`)
       const received = await exchange.receive()
+      await endOfTurn()
       body = await engine.activity.run(() => operation.run(received, context))
       if (operation.access === 'read') exchange.checkRoom()
     } catch (error) {
@@ -86,6 +87,19 @@ export async function serve(store: Store, options: EndpointOptions = {}): Promis
     close: () => (closing ??= drain()),
   }
   return Object.defineProperty(endpoint, 'keys', { enumerable: false })
+}
+
+let turn: Promise<void> | undefined
+
+/** Resolves once every socket that is ready has been read, so that their requests share statements. */
+function endOfTurn(): Promise<void> {
+  turn ??= new Promise((resolve) => {
+    setImmediate(() => {
+      turn = undefined
+      resolve()
+    })
+  })
+  return turn
 }
 
 async function listen(config: EndpointConfig, listener: http.RequestListener): Promise<http.Server> {
