@@ -8,7 +8,7 @@ import { fileURLToPath } from 'node:url'
 import { afterAll, onTestFinished } from 'vitest'
 import { run } from '../../src/cli/program.js'
 import { dropEngineIndexes } from '../support/search.js'
-import { dropSchemas, postgres, server, uniqueName } from '../support/stores.js'
+import { dropSchemas, postgres, uniqueName } from '../support/stores.js'
 
 type Env = Record<string, string | undefined>
 /** A command line: words parted by spaces, or an array where some hold spaces. */
@@ -76,7 +76,6 @@ export function useCli(extra: Env = {}) {
     DATABASE_URL: postgres,
     CELLSTORE_DATA_DIR: join(folder, 'store'),
     CELLSTORE_SCHEMA: schema,
-    CELLSTORE_PREPARE: String(server.prepare),
     ...extra,
   }
   afterAll(async () => {
