@@ -11,9 +11,9 @@ export function quote(name: string): string {
 export function kindOf(value: unknown): string {
   if (value === null || value === undefined) return String(value)
   if (Array.isArray(value)) return 'an array'
-  if (value instanceof Uint8Array) return 'a Uint8Array'
-  if (value instanceof Date) return 'a Date'
-  return typeof value === 'object' ? 'an object' : `a ${typeof value}`
+  if (typeof value !== 'object') return `a ${typeof value}`
+  const kind = Object.prototype.toString.call(value).slice('[object '.length, -1)
+  return kind === 'Object' ? 'an object' : `${/^[AEIO]/.test(kind) ? 'an' : 'a'} ${kind}`
 }
 
 /** Checks the name of a table, index or column. */
@@ -72,6 +72,27 @@ export function checkInteger(
 
 export function checkBoolean(value: unknown, what: string, code: ErrorCode = 'INVALID_ARGUMENT'): boolean {
   return typeof value === 'boolean' ? value : fail(code, `${what} must be true or false, not ${kindOf(value)}.`)
+}
+
+export function checkFunction(value: unknown, what: string): void {
+  if (typeof value !== 'function') fail('INVALID_ARGUMENT', `${what} must be a function, not ${kindOf(value)}.`)
+}
+
+/** `Object.keys`, and also the getters of a class instance that `wanted` takes: its type shows them as properties. */
+export function propertyNames(record: object, wanted?: (getter: string) => boolean): string[] {
+  const names = Object.keys(record)
+  // The last prototype of a chain is Object's.
+  for (let up = Object.getPrototypeOf(record); up && Object.getPrototypeOf(up); up = Object.getPrototypeOf(up)) {
+    for (const [name, { get }] of Object.entries(Object.getOwnPropertyDescriptors(up))) {
+      if (get && (wanted?.(name) ?? true) && !names.includes(name)) names.push(name)
+    }
+  }
+  return names
+}
+
+/** `Object.entries`, over {@link propertyNames}. */
+export function propertyEntries(record: Record<string, unknown>): [string, unknown][] {
+  return propertyNames(record).map((name) => [name, record[name]])
 }
 
 /** Reads a property that may be named like one of `Object.prototype`'s. */

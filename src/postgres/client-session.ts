@@ -8,6 +8,8 @@ export interface SessionSettings {
   prepare: boolean
   /** How long to wait for a statement's answer; 0 for as long as it takes. */
   readonly patienceMs: number
+  /** Asked when a statement's turn on the connection comes. If it gives an error, the statement is not sent. */
+  readonly veto?: () => Error | undefined
 }
 
 type Connection = pg.Connection & { readonly parsedStatements: Record<string, string> }
@@ -27,6 +29,7 @@ class TextQuery implements pg.Submittable {
   readonly #onRow: Statement['onRow']
   /** What `onRow` threw. The connection is sound, and must be read to the end. */
   failure: unknown
+  veto: SessionSettings['veto']
 
   constructor(
     text: string,
@@ -44,7 +47,13 @@ class TextQuery implements pg.Submittable {
     this.#onRow = onRow
   }
 
-  submit(connection: pg.Connection): void {
+  submit(connection: pg.Connection): Error | undefined {
+    const refusal = this.veto?.()
+    if (!refusal) this.#send(connection)
+    return refusal
+  }
+
+  #send(connection: pg.Connection): void {
     const { text, name = '' } = this
     if (this.#values.length === 0) {
       connection.query(text)
@@ -122,6 +131,7 @@ export class ClientSession implements Session {
       }
       const prepared = this.#settings.prepare ? name : undefined
       const query = new TextQuery(text, prepared, values, Math.min(patienceMs, MAX_TIMEOUT_MS), onRow, done)
+      query.veto = this.#settings.veto
       this.#client.query(query)
     })
   }

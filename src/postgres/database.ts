@@ -23,6 +23,11 @@ export interface Session {
   query(statement: Statement | string, parameters?: readonly Parameter[]): Promise<TextRow[]>
 }
 
+export interface JoinedTransaction {
+  /** The session for a call made now. It sends nothing more once the caller commits or rolls back, even to a savepoint. */
+  session(): Session
+}
+
 /** A pool of connections, or the embedded store's single one. No state outlives a transaction. */
 export interface Database extends Session {
   /** The store's Postgres schema, as it was given. */
@@ -31,10 +36,11 @@ export interface Database extends Session {
    * Runs `work` on one connection at READ COMMITTED, and commits if it resolves. `work` must use only that session.
    * Fewer transactions than connections run at once, so they can never starve the pool.
    * @param idleMs The longest that `work` may pause between two statements, if that can be more than a few seconds.
+   * Such transactions leave a connection to the others, on which they may be waiting.
    */
   transaction<T>(work: (session: Session) => Promise<T>, idleMs?: number): Promise<T>
-  /** A session on a transaction that the caller began, with `pg` or with Drizzle's `pg` driver. */
-  join(transaction: unknown): Session
+  /** Joins a transaction that the caller began, with `pg` or with Drizzle's `pg` driver. */
+  join(transaction: unknown): JoinedTransaction
   /** What pg-boss needs: rows as parsed objects, and scripts of several statements. */
   executeSql(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>
   close(): Promise<void>

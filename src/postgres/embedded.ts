@@ -49,7 +49,7 @@ class EmbeddedDatabase implements Database {
     return this.#turn(() => runTransaction(this.#connection, work))
   }
 
-  join(): Session {
+  join(): never {
     return fail('UNSUPPORTED', 'The embedded store has no connections of yours to join. Use store.transaction.')
   }
 

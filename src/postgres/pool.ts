@@ -1,18 +1,17 @@
 import pLimit, { type LimitFunction } from 'p-limit'
 import pg from 'pg'
-import { isRecord } from '../model/arguments.js'
-import { fail } from '../model/errors.js'
 import { ClientSession, type SessionSettings } from './client-session.js'
 import {
   type Database,
+  type JoinedTransaction,
   type Parameter,
   quoteIdentifier,
   type Session,
   type Statement,
   type TextRow,
-  toStatement,
 } from './database.js'
-import { hasSqlState, SQL_STATE, translateError } from './errors.js'
+import { translateError } from './errors.js'
+import { joinClient } from './joined.js'
 import { runTransaction } from './transaction.js'
 
 export interface PoolSettings {
@@ -38,6 +37,7 @@ export class PooledDatabase implements Database {
   readonly #settings: SessionSettings
   #decided: boolean
   readonly #transactions: LimitFunction
+  readonly #longTransactions: LimitFunction
 
   constructor(target: string | pg.Pool, settings: PoolSettings) {
     this.schemaName = settings.schema
@@ -59,43 +59,29 @@ export class PooledDatabase implements Database {
         : target
     // The pool replaces a connection that fails while idle, but an unheard error event would end the process.
     this.#pool.on('error', ignore)
-    this.#transactions = pLimit(Math.max(1, (this.#pool.options.max ?? settings.poolSize) - 2))
+    const connections = this.#pool.options.max ?? settings.poolSize
+    this.#transactions = pLimit(Math.max(1, connections - 1))
+    this.#longTransactions = pLimit(Math.max(1, connections - 2))
   }
 
   query(statement: Statement | string, parameters?: readonly Parameter[]): Promise<TextRow[]> {
     return this.#withConnection((session) => session.query(statement, parameters))
   }
 
-  transaction<T>(work: (session: Session) => Promise<T>, idleMs: number = IDLE_TRANSACTION_MS): Promise<T> {
-    return this.#transactions(() => this.#withConnection((session) => runTransaction(session, work, idleMs)))
+  transaction<T>(work: (session: Session) => Promise<T>, idleMs?: number): Promise<T> {
+    const run = (): Promise<T> =>
+      this.#transactions(() =>
+        this.#withConnection((session) => runTransaction(session, work, idleMs ?? IDLE_TRANSACTION_MS)),
+      )
+    return idleMs === undefined ? run() : this.#longTransactions(run)
   }
 
   async executeSql(text: string, values?: unknown[]): Promise<{ rows: unknown[] }> {
     return this.#pool.query({ text, values, query_timeout: this.#settings.patienceMs } as pg.QueryConfig)
   }
 
-  join(transaction: unknown): Session {
-    const inner = isRecord(transaction) && isRecord(transaction.session) ? transaction.session.client : transaction
-    const refuse = (): never =>
-      fail(
-        'INVALID_ARGUMENT',
-        "That is not an open transaction. Pass the `pg` client on which you ran BEGIN, or the `tx` of Drizzle's db.transaction().",
-      )
-    if (!isRecord(inner) || typeof inner.query !== 'function' || 'totalCount' in inner) refuse()
-    const client = new ClientSession(inner as pg.ClientBase, this.schema, { ...this.#settings, patienceMs: 0 })
-    let checked: Promise<unknown> | undefined
-    return {
-      schema: this.schema,
-      async query(statement, parameters) {
-        // Outside a transaction each statement would commit by itself, and only a savepoint says so.
-        checked ??= client.query('savepoint cellstore_join; release cellstore_join').catch((error) => {
-          throw hasSqlState(error, SQL_STATE.noTransaction) ? refuse() : error
-        })
-        await checked
-        // The connection is the caller's: we neither time it out nor commit on it.
-        return client.query({ ...toStatement(statement), commits: false, patienceMs: 0 }, parameters)
-      },
-    }
+  join(transaction: unknown): JoinedTransaction {
+    return joinClient(transaction, this.schema, this.#settings.prepare)
   }
 
   async close(): Promise<void> {

@@ -1,8 +1,8 @@
 import type pg from 'pg'
 import { runCall } from '../engine/call.js'
 import type { Engine } from '../engine/engine.js'
-import { joinTransaction } from '../engine/rows/transactions.js'
-import { checkProperties } from '../model/arguments.js'
+import { joinTransaction } from '../engine/rows/joined.js'
+import { checkFunction, checkProperties } from '../model/arguments.js'
 import { CALL_OPTIONS, type CallOptions } from '../model/call.js'
 import { checkDefinition, type TableDefinition } from '../repository/definition.js'
 import { catalogMapper, definedMapper } from '../repository/mapper-source.js'
@@ -49,12 +49,13 @@ export class Store extends SearchStore {
    */
   async transaction<T>(work: (tx: Scope) => Promise<T>, options: CallOptions = {}): Promise<T> {
     checkProperties(options, CALL_OPTIONS, "the transaction's options")
+    checkFunction(work, "A transaction's work")
     return this.engine.rows.atomically((access) => work(new Scope(access)), options)
   }
 
   /**
    * Reads and writes inside a transaction of your own, on the store's database, so that your tables and the store's
-   * commit or roll back together. Await every call before that transaction ends.
+   * commit or roll back together. A call that is not done when that transaction ends fails with `TRANSACTION_CLOSED`.
    *
    * @example
    * await db.transaction(async (tx) => {

@@ -3,7 +3,6 @@ import { hasCode } from '../../model/errors.js'
 import type { Session } from '../../postgres/database.js'
 import { hasSqlState, SQL_STATE } from '../../postgres/errors.js'
 import type { RowStorage } from '../../postgres/rows/storage.js'
-import { abortTransaction } from '../../postgres/transaction.js'
 import { runCall } from '../call.js'
 import type { EngineContext } from '../context.js'
 import type { RowAccess } from './access.js'
@@ -42,7 +41,8 @@ class OrderedLocking implements Locking {
     try {
       await storage.lock(session, wanted, inOrder ? waitMs : OUT_OF_ORDER_WAIT_MS)
     } catch (error) {
-      this.yielded = !inOrder && hasCode(error, 'TRANSACTION_CONFLICT')
+      // Calls that were queued behind fail with this same error, and must not take it back.
+      this.yielded ||= !inOrder && hasCode(error, 'TRANSACTION_CONFLICT')
       throw error
     }
     for (const id of wanted) this.#held.add(`${name} ${id}`)
@@ -99,13 +99,5 @@ export function runOwnTransaction<T>(
         if (call.settled || !(locking.yielded || hasSqlState(error, SQL_STATE.deadlock))) throw error
       }
     }
-  })
-}
-
-/** Row operations inside the caller's transaction. It cannot be started again, so locks are simply waited for. */
-export function joinTransaction(context: EngineContext, session: Session): RowAccess {
-  return new TransactionAccess(context, session, {
-    locking: { lock: (_, storage, ids, waitMs) => storage.lock(session, [...new Set(ids)].sort(), waitMs) },
-    doom: () => abortTransaction(session),
   })
 }
