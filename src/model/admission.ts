@@ -8,7 +8,7 @@ import { checkLimit } from './limits.js'
 import { writeWindow } from './retention.js'
 import { keyValuesNamed } from './rows.js'
 import type { Table } from './table.js'
-import { sizeOf, typeOf, type Value, type ValueType } from './values.js'
+import { isSafeInteger, sizeOf, typeOf, type Value, type ValueType } from './values.js'
 
 /** What a table demands of one column's values. */
 interface Demand {
@@ -32,6 +32,7 @@ export function admit(change: Change, table: Table, now: number): void {
       { table: name },
     )
   }
+  if (change.safeKey) admitAllocatedKey(change, table)
   const demands = demandsOf(table)
   for (const cell of change.cells) {
     const demand = demands.get(cell.column)
@@ -68,6 +69,17 @@ export function meetCondition(
   if (exists !== undefined && exists !== alive) refuse(alive ? 'the row already exists' : 'the row does not exist')
   if (revision !== undefined && (!alive || revision !== row.revision)) refuse('the row has changed since it was read')
   if (filter && !matches(filter, valuesOf)) refuse("the row does not meet the write's condition")
+}
+
+function admitAllocatedKey({ key }: Change, table: Table): void {
+  for (const [at, { name: column, autoIncrement }] of table.key.entries()) {
+    if (!autoIncrement || isSafeInteger(key[at] as bigint)) continue
+    fail(
+      'INCREMENT_OVERFLOW',
+      `The partition's next value of ${quote(column)} lies beyond the safe range of a number; col.bigint() holds more.`,
+      { column },
+    )
+  }
 }
 
 function admitVersion(column: string, version: number, { name, options }: Table, now: number): void {

@@ -39,6 +39,8 @@ export interface Change {
   readonly condition?: Condition | undefined
   /** The store replaces the key's auto-increment value, which is only a placeholder. */
   readonly allocatesKey?: boolean | undefined
+  /** The allocated value must also fit a JavaScript `number`. */
+  readonly safeKey?: boolean | undefined
   /** Columns that the row must have afterwards. */
   readonly required?: readonly string[] | undefined
   /**
@@ -80,8 +82,12 @@ export function checkChange({ key, cells, condition, allocatesKey, restore }: Ch
   }
   let bytes = 0
   for (const value of key) bytes += sizeOf(value)
+  for (const cell of cells) bytes += cell.column.length + (cell.kind === 'set' ? sizeOf(cell.value) : 0)
+  if (!restore && (cells.length > LIMITS.cellsPerWrite || bytes > LIMITS.bytesPerWrite)) {
+    checkLimit('cellsPerWrite', cells.length, 'The number of cells in one write')
+    checkLimit('bytesPerWrite', bytes, 'The size in bytes of one write')
+  }
   for (const cell of cells) {
-    bytes += cell.column.length + (cell.kind === 'set' ? sizeOf(cell.value) : 0)
     if (cell.kind === 'increment' && cells.some((other) => other !== cell && other.column === cell.column)) {
       fail(
         'INVALID_ARGUMENT',
@@ -91,10 +97,6 @@ export function checkChange({ key, cells, condition, allocatesKey, restore }: Ch
         },
       )
     }
-  }
-  if (!restore && (cells.length > LIMITS.cellsPerWrite || bytes > LIMITS.bytesPerWrite)) {
-    checkLimit('cellsPerWrite', cells.length, 'The number of cells in one write')
-    checkLimit('bytesPerWrite', bytes, 'The size in bytes of one write')
   }
   return bytes
 }

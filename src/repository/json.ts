@@ -19,23 +19,24 @@ export function jsonConversion(schema: StandardSchemaV1): Conversion {
     const path = result.issues[0]?.path?.map((part) => String(typeof part === 'object' ? part.key : part)).join('.')
     return new Misfit(`its validator refuses it${path ? ` at ${quote(path)}` : ''}`)
   }
+  const parse = (text: string): unknown => {
+    try {
+      return validate(JSON.parse(text))
+    } catch {
+      return new Misfit('it is not JSON that its validator takes')
+    }
+  }
   return {
     type: 'string',
     format: 'json',
     write(input) {
       const text = stringify(input)
       if (text instanceof Misfit) return text
-      const checked = validate(input)
+      // What is checked is what a read will find, which lacks the input's getters and undefined properties.
+      const checked = parse(text)
       return checked instanceof Misfit ? checked : text
     },
-    read(stored) {
-      if (typeof stored !== 'string') return storedAs('string', stored)
-      try {
-        return validate(JSON.parse(stored))
-      } catch {
-        return new Misfit('it is not JSON that its validator takes')
-      }
-    },
+    read: (stored) => (typeof stored === 'string' ? parse(stored) : storedAs('string', stored)),
   }
 }
 

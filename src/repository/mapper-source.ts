@@ -1,10 +1,12 @@
+import { runCall } from '../engine/call.js'
 import type { RowAccess } from '../engine/rows/access.js'
-import { checkName, isRecord } from '../model/arguments.js'
+import { checkName, isRecord, propertyNames } from '../model/arguments.js'
+import { MAX_TIMEOUT_MS } from '../model/call.js'
 import { hasCode } from '../model/errors.js'
 import type { Table } from '../model/table.js'
 import { RowMapper } from './mapper.js'
 
-/** One of a repository's operations. It takes in its arguments before it first waits. */
+/** One of a repository's operations. It takes in its arguments, of which options come last, before it first waits. */
 export type Operation<Args extends unknown[], T> = (mapper: RowMapper, access: RowAccess, ...args: Args) => Promise<T>
 
 /** Runs an operation with a table's mapper: a definition's, which is at hand, or one made from the catalog. */
@@ -35,16 +37,20 @@ export function catalogMapper(name: string): MapperSource {
       try {
         return await operation(mapperOf(cached), access, ...args)
       } catch (error) {
-        // The table may have been made again with another key.
-        if (!hasCode(error, 'INVALID_KEY', 'KEY_CHANGED') || (await access.loadTable(name)).id === cached.id)
-          throw error
+        // Another process may have changed the table's indexes, or made it again with another key.
+        const mayBeStale = hasCode(error, 'INVALID_KEY', 'KEY_CHANGED', 'INDEX_NOT_FOUND', 'SYNC_REQUIRED')
+        if (!mayBeStale || (await access.loadTable(name)).revision === cached.revision) throw error
       }
     }
-    const copied = copy(args, 0) as typeof args
-    return access.accept((open) => {
-      const lookup = pending.get(name) ?? open.loadTable(name).finally(() => pending.delete(name))
-      pending.set(name, lookup)
-      return lookup.then((table) => operation(mapperOf(table), open, ...copied))
+    const copied = copy(args, 0, new Map()) as typeof args
+    const options = copied.at(-1)
+    return access.accept(async (open) => {
+      const table = await runCall(isRecord(options) ? options : undefined, MAX_TIMEOUT_MS, () => {
+        const lookup = pending.get(name) ?? open.loadTable(name).finally(() => pending.delete(name))
+        pending.set(name, lookup)
+        return lookup
+      })
+      return operation(mapperOf(table), open, ...copied)
     })
   }
 }
@@ -56,11 +62,25 @@ function mapperOf(table: Table): RowMapper {
 }
 
 /** Keeps arguments as they were at the call. Unlike `structuredClone`, it lets signals and callbacks through. */
-function copy(value: unknown, depth: number): unknown {
-  if (depth > MAX_COPY_DEPTH) return value
+function copy(value: unknown, depth: number, copies: Map<unknown, unknown>): unknown {
   if (value instanceof Uint8Array) return new Uint8Array(value)
-  if (Array.isArray(value)) return value.map((item) => copy(item, depth + 1))
-  return isRecord(value)
-    ? Object.fromEntries(Object.entries(value).map(([name, item]) => [name, copy(item, depth + 1)]))
-    : value
+  if (depth > MAX_COPY_DEPTH || !(Array.isArray(value) || isRecord(value))) return value
+  if (copies.has(value)) return copies.get(value)
+  // What refers back to this gets the original, and is refused later like any other cycle.
+  copies.set(value, value)
+  const inner = (item: unknown): unknown => copy(item, depth + 1, copies)
+  const result = Array.isArray(value) ? value.map(inner) : copyRecord(value, inner)
+  copies.set(value, result)
+  return result
+}
+
+function copyRecord(record: Record<string, unknown>, inner: (item: unknown) => unknown): object {
+  const own = Object.fromEntries(Object.entries(record).map(([name, item]) => [name, inner(item)]))
+  // A class's getters stay getters, since a row takes only those that are declared.
+  const getters = propertyNames(record)
+    .filter((name) => !Object.hasOwn(own, name))
+    .map((name) => [name, { get: () => record[name] }])
+  return getters.length === 0
+    ? own
+    : Object.setPrototypeOf(own, Object.defineProperties({}, Object.fromEntries(getters)))
 }

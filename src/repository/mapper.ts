@@ -68,6 +68,9 @@ export class RowMapper {
     return this.#key.some((column) => column.name === name)
   }
 
+  /** Whether the table declares an attribute column of this name. */
+  readonly isAttribute = (name: string): boolean => this.#places.has(name)
+
   /** A key or attribute column by name. Unless the table takes extra columns, an undeclared one is refused. */
   column(name: string, code: ErrorCode = 'INVALID_ARGUMENT'): Column {
     const place = this.#places.get(name)

@@ -1,6 +1,6 @@
 import type { RowAccess, ScannedRow } from '../engine/rows/access.js'
 import { scanPages } from '../engine/rows/bulk.js'
-import { checkBoolean, checkInteger, checkProperties, quote } from '../model/arguments.js'
+import { checkBoolean, checkFunction, checkInteger, checkProperties, propertyNames, quote } from '../model/arguments.js'
 import { abortedError } from '../model/call.js'
 import { fail, hasCode } from '../model/errors.js'
 import { checkKeyValue, compareKeys, type SortColumn } from '../model/keys.js'
@@ -37,6 +37,7 @@ export async function planRange(
   const plain = toQuery(mapper, options, RANGE_OPTIONS)
   checkDefined(options, BOUNDS, "the range's options")
   const { index, reverse = false, limit, cursor, versions, onInvalidRow, signal, timeoutMs } = options
+  if (onInvalidRow !== undefined) checkFunction(onInvalidRow, 'onInvalidRow')
   const query = versions
     ? { ...plain, versions: toVersionSelection(checkProperties(versions, VERSION_OPTIONS, "'versions'")) }
     : plain
@@ -83,7 +84,11 @@ export async function* iterateRange(
   }
 }
 
-export async function getPage(mapper: RowMapper, access: RowAccess, options?: AnyRangeOptions): Promise<Page<Fields>> {
+export function getPage(mapper: RowMapper, access: RowAccess, options?: AnyRangeOptions): Promise<Page<Fields>> {
+  return access.accept((open) => readPage(mapper, open, options))
+}
+
+async function readPage(mapper: RowMapper, access: RowAccess, options?: AnyRangeOptions): Promise<Page<Fields>> {
   const read = await planRange(mapper, access, options)
   const limit = read.limit ?? DEFAULT_PAGE_ROWS
   const rows: Fields[] = []
@@ -109,12 +114,13 @@ function toBounds(
   /** The values of the leading columns that `input` gives, after those that `start` does. */
   const leading = (option: (typeof BOUNDS)[number], start: readonly Value[]): Value[] => {
     const input = checkProperties(options[option], names, `'${option}'`, 'INVALID_KEY')
-    const given = names.findLastIndex((name) => Object.hasOwn(input, name)) + 1
+    const present = propertyNames(input)
+    const given = names.findLastIndex((name) => present.includes(name)) + 1
     if (given === 0 && option !== 'prefix')
       fail('INVALID_KEY', `'${option}' names no column. Give it one, or leave it out.`)
     return order.slice(0, Math.max(given, start.length)).map((column, at) => {
       const { name } = column
-      if (!Object.hasOwn(input, name)) {
+      if (!present.includes(name)) {
         return (
           start[at] ??
           fail('INVALID_KEY', `'${option}' skips column ${quote(name)}. Rows are ordered by ${names.join(', ')}.`, {

@@ -5,6 +5,8 @@ import {
   checkRecord,
   getOwn,
   kindOf,
+  propertyEntries,
+  propertyNames,
   quote,
   setOwn,
 } from '../model/arguments.js'
@@ -34,6 +36,7 @@ class Put implements Change {
     readonly cells: readonly CellChange[],
     readonly condition: Condition | undefined,
     readonly allocatesKey: boolean,
+    readonly safeKey: boolean,
     readonly required: readonly string[],
   ) {}
 }
@@ -54,12 +57,13 @@ export function toPut(mapper: RowMapper, row: unknown, options: unknown): Change
   const allocatesKey = mapper.automatic !== undefined && !(mapper.automatic in checkRecord(row, 'A row', 'INVALID_KEY'))
   const key = mapper.toKey(row, allocatesKey)
   const cells = toSets(mapper, row as Fields, settings, true)
-  return new Put(key, cells, toCondition(mapper, settings), allocatesKey, mapper.required)
+  const safeKey = allocatesKey && mapper.column(mapper.automatic as string).kind === 'integer'
+  return new Put(key, cells, toCondition(mapper, settings), allocatesKey, safeKey, mapper.required)
 }
 
 export function toPutOfVersions(mapper: RowMapper, key: unknown, columns: unknown, options: unknown): Change {
   const settings = options === undefined ? NO_OPTIONS : checkProperties(options, DELETE_OPTIONS, WHAT)
-  const cells = Object.entries(checkRecord(columns, 'The versions')).flatMap(([name, versions = []]) => {
+  const cells = propertyEntries(checkRecord(columns, 'The versions')).flatMap(([name, versions = []]) => {
     const column = mapper.column(name)
     return Array.from(checkArray(versions, `The versions of column ${quote(name)}`), (entry): CellChange => {
       const { version, value } = checkProperties(entry, ['version', 'value'], `a version of column ${quote(name)}`)
@@ -87,19 +91,18 @@ export function toUpdate(mapper: RowMapper, key: unknown, update: unknown, optio
   }
   const cells = set === undefined ? [] : toSets(mapper, checkRecord(set, "'set'"), settings, false)
   if (increment !== undefined) {
-    for (const [name, by] of Object.entries(checkRecord(increment, "'increment'")))
+    for (const [name, by] of propertyEntries(checkRecord(increment, "'increment'")))
       cells.push(toIncrement(mapper, name, by, settings))
   }
   if (remove !== undefined) {
+    const written = new Set(cells.filter(({ kind }) => kind === 'set').map(({ column }) => column))
     for (const column of toColumnNames(mapper, remove, "'remove'")) {
-      if (cells.some((cell) => cell.column === column && cell.kind === 'set')) {
-        fail('INVALID_ARGUMENT', `Column ${quote(column)} is both set and removed.`, { column })
-      }
+      if (written.has(column)) fail('INVALID_ARGUMENT', `Column ${quote(column)} is both set and removed.`, { column })
       cells.push({ kind: 'remove', column })
     }
   }
   if (removeVersions !== undefined) {
-    for (const [column, versions] of Object.entries(checkRecord(removeVersions, "'removeVersions'"))) {
+    for (const [column, versions] of propertyEntries(checkRecord(removeVersions, "'removeVersions'"))) {
       mapper.column(column)
       for (const version of checkArray(versions, `The versions of column ${quote(column)}`)) {
         cells.push({ kind: 'removeVersion', column, version: checkVersion(version) })
@@ -132,7 +135,7 @@ function toSets(mapper: RowMapper, values: Fields, settings: Fields, skipKey: bo
   const shared = settings.version === undefined ? undefined : checkVersion(settings.version)
   const versions = settings.versions === undefined ? undefined : checkRecord(settings.versions, "'versions'")
   if (versions) toColumnNames(mapper, Object.keys(versions))
-  const columns = Object.keys(values).filter(
+  const columns = propertyNames(values, mapper.isAttribute).filter(
     (name) => values[name] !== undefined && !(skipKey && mapper.isKeyColumn(name)),
   )
   return columns.map((column) => {

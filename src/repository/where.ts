@@ -1,4 +1,13 @@
-import { checkArray, checkBoolean, checkProperties, checkRecord, isRecord, kindOf, quote } from '../model/arguments.js'
+import {
+  checkArray,
+  checkBoolean,
+  checkProperties,
+  checkRecord,
+  isRecord,
+  kindOf,
+  propertyEntries,
+  quote,
+} from '../model/arguments.js'
 import { fail } from '../model/errors.js'
 import { type ColumnTest, type Comparison, compileExtraction, type Extraction, type Filter } from '../model/filter.js'
 import { checkLimit } from '../model/limits.js'
@@ -77,7 +86,7 @@ export function walkWhere<Node>(where: unknown, what: string, builder: WhereBuil
   let nodes = 0
   const walk = (input: unknown, depth: number): Node => {
     checkLimit('filterDepth', depth, `The depth of ${what}`)
-    const entries = Object.entries(checkRecord(input, what, 'INVALID_QUERY'))
+    const entries = propertyEntries(checkRecord(input, what, 'INVALID_QUERY'))
     nodes += Math.max(entries.length, 1)
     checkLimit('filterNodes', nodes, `The number of entries in ${what}`)
     const parts = entries.map(([name, test]): Node => {

@@ -1,7 +1,7 @@
 import { runCall } from '../engine/call.js'
 import { type SyncOptions, type SyncReport, syncTables } from '../engine/catalog/sync.js'
 import type { Engine } from '../engine/engine.js'
-import { checkArray, checkInteger, checkProperties, checkRecord, quote } from '../model/arguments.js'
+import { checkArray, checkBoolean, checkInteger, checkProperties, checkRecord, quote } from '../model/arguments.js'
 import { CALL_OPTIONS, type CallOptions } from '../model/call.js'
 import { fail } from '../model/errors.js'
 import type { KeyValue } from '../model/keys.js'
@@ -53,7 +53,7 @@ export class TableStore extends Scope {
       )
       if (![undefined, 'apply', 'plan', 'check'].includes(mode as string))
         fail('INVALID_ARGUMENT', "mode must be 'apply', 'plan' or 'check'.")
-      checkArray(allowDataLoss ?? [], 'allowDataLoss')
+      if (allowDataLoss !== undefined) checkArray(allowDataLoss, 'allowDataLoss')
       const schemas = checkArray(tables, 'The tables').map((table) => checkDefinition(table as TableDefinition).schema)
       return syncTables(engine, engine.admin, schemas, options)
     })
@@ -63,20 +63,22 @@ export class TableStore extends Scope {
   createTable(table: TableDefinition, options?: CallOptions): Promise<TableInfo> {
     return this.engine.activity.run(async () => {
       const { schema } = checkDefinition(table)
-      return toTableInfo(await this.engine.admin.create({ ...schema, applied: schema }, options))
+      return toTableInfo(await this.engine.admin.create({ ...schema, applied: schema }, checkOptions(options)))
     })
   }
 
   /** Every table, by name. */
   listTables(options?: CallOptions): Promise<TableInfo[]> {
     const { activity, catalog, timeoutMs } = this.engine
-    return activity.run(() => runCall(options, timeoutMs, async () => (await catalog.list()).map(toTableInfo)))
+    return activity.run(() =>
+      runCall(checkOptions(options), timeoutMs, async () => (await catalog.list()).map(toTableInfo)),
+    )
   }
 
   /** A table's options, row count and size. Counting reads the whole table; with `estimate`, only a sample. */
   describeTable(name: string, options?: CallOptions & { readonly estimate?: boolean }): Promise<TableDescription> {
     return this.engine.activity.run(async () => {
-      const { table, size } = await this.engine.admin.describe(name, options)
+      const { table, size } = await this.engine.admin.describe(name, checkOptions(options, 'estimate'))
       return { ...toTableInfo(table), ...size }
     })
   }
@@ -92,7 +94,7 @@ export class TableStore extends Scope {
 
   /** Deletes a table and all its rows. Its search indexes must be gone first, unless `cascade` takes them along. */
   deleteTable(name: string, options?: CallOptions & { readonly cascade?: boolean }): Promise<void> {
-    return this.engine.activity.run(() => this.engine.admin.delete(name, options))
+    return this.engine.activity.run(() => this.engine.admin.delete(name, checkOptions(options, 'cascade')))
   }
 
   /** Adds a secondary index on declared columns, and returns once it covers every row. Writes go on meanwhile. */
@@ -119,7 +121,7 @@ export class TableStore extends Scope {
   splitPoints(name: string, bytes: number, options?: CallOptions): Promise<Record<string, KeyValue>[]> {
     const { activity, admin, catalog } = this.engine
     return activity.run(async () => {
-      const keys = await admin.splitPoints(name, checkInteger(bytes, 'bytes', 1024), options)
+      const keys = await admin.splitPoints(name, checkInteger(bytes, 'bytes', 1024), checkOptions(options))
       const mapper = RowMapper.untyped(await catalog.load(name))
       return keys.map((key) => mapper.fromKey(key) as Record<string, KeyValue>)
     })
@@ -131,8 +133,21 @@ export class TableStore extends Scope {
     options: CallOptions | undefined,
     edit: (table: Table) => TableTarget,
   ): Promise<TableInfo> {
-    return this.engine.activity.run(async () => toTableInfo(await this.engine.admin.alter(name, edit, options)))
+    return this.engine.activity.run(async () =>
+      toTableInfo(await this.engine.admin.alter(name, edit, checkOptions(options))),
+    )
   }
+}
+
+/** Takes only a call's options and the named flags. */
+function checkOptions<Options extends CallOptions>(
+  options: Options | undefined,
+  ...flags: string[]
+): Options | undefined {
+  if (options === undefined) return undefined
+  const given = checkProperties(options, [...flags, ...CALL_OPTIONS], "the call's options")
+  for (const flag of flags) if (given[flag] !== undefined) checkBoolean(given[flag], flag)
+  return options
 }
 
 export function refuseTaken(indexes: readonly { name: string }[], table: string, name: string): void {

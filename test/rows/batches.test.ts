@@ -95,6 +95,34 @@ describe.each(backends)('on %s', (backend) => {
       })
     })
 
+    test.each([false, true])('never meets a value that its batch chooses (atomic: %s)', async (atomic) => {
+      const repo = await fixture.create(messages())
+      const rows = [{ text: 'a' }, { id: 1, text: 'b' }, { id: 3, text: 'c' }, { text: 'd' }]
+      const keys = await repo.putRows(
+        rows.map((row) => ({ room: 'r', ...row })),
+        { atomic },
+      )
+      expect(keys.map(({ id }) => id)).toEqual([4, 1, 3, 5])
+      expect((await collect(repo.getRange())).map(({ text }) => text)).toEqual(['b', 'c', 'a', 'd'])
+    })
+
+    test('stays above a value that its transaction has just chosen', async () => {
+      const table = messages()
+      await fixture.create(table)
+      const keys = await fixture.store.transaction((tx) =>
+        Promise.all([{ room: 'r', id: 1 }, { room: 'r' }].map((row) => tx.repository(table).putRow(row))),
+      )
+      expect(keys.map(({ id }) => id)).toEqual([1, 2])
+    })
+
+    test('writes nothing where the value would not fit a number', async () => {
+      const repo = await fixture.create(messages())
+      await repo.putRow({ room: 'r', id: 2 ** 53 - 2 })
+      const calls = [repo.putRow({ room: 'r' }), repo.putRow({ room: 'r' })]
+      expect(await Promise.all(calls.map(codeOf))).toEqual(['ok', 'INCREMENT_OVERFLOW'])
+      expect(await collect(repo.getRange())).toHaveLength(2)
+    })
+
     test('refuses misuse', async () => {
       expect(() => defineTable('t', { key: { id: col.integer().autoIncrement() } })).toThrow('not the first')
       const table = messages()

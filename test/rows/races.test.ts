@@ -179,6 +179,52 @@ describe.skipIf(!postgres)('a race', () => {
     )
   })
 
+  test('open transactions leave a connection for writes that need a transaction of their own', async () => {
+    const spec = { key: { room: col.string(), id: col.integer().autoIncrement() } }
+    const { store, repo } = await setUp(spec, { poolSize: 3 })
+    const run = () => store.transaction(() => repo.putRow({ room: 'log' }), { timeoutMs: 10_000 })
+    expect((await Promise.all([run(), run(), run()])).map(({ id }) => id)).toEqual([1, 2, 3])
+  })
+
+  test('a transaction that gave way starts again, whatever calls it had queued behind', async () => {
+    const { store, repo, table, hold } = await setUp()
+    const holder = await hold()
+    await holder.repo.putRow(key)
+    let runs = 0
+    await store.transaction(async (tx) => {
+      if (++runs > 1) return tx.repository(table).putRow({ id: 3 })
+      await tx.repository(table).getRow({ id: 2 })
+      const calls = [tx.repository(table).getRow(key), tx.repository(table).putRow({ id: 3 })]
+      expect(await Promise.all(calls.map(codeOf))).toEqual(['TRANSACTION_CONFLICT', 'TRANSACTION_CONFLICT'])
+      await holder.commit()
+    })
+    expect([runs, await repo.getRow({ id: 3 })]).toEqual([2, { id: 3 }])
+  })
+
+  test('the untyped face finds an index that another process has added or changed', async () => {
+    const { store, other, repo } = await setUp()
+    await repo.putRow({ ...key, v: 'x', n: 1 })
+    for (const column of ['v', 'n']) {
+      await other.createSecondaryIndex('t', 'by', { key: [column] })
+      const prefix = column === 'v' ? { v: 'x' } : { n: 1 }
+      expect(await collect(store.table('t').getRange({ index: 'by', prefix }))).toHaveLength(1)
+      await other.deleteSecondaryIndex('t', 'by')
+    }
+    await other.createSecondaryIndex('t', 'by', { key: ['v'] })
+    expect((await store.table('t').getPage({ index: 'by' })).rows).toHaveLength(1)
+  })
+
+  test('a call obeys its timeout while it looks its table up, and so does sync while it plans', async () => {
+    const { store, table } = await setUp()
+    const holder = await begin()
+    store.engine.catalog.forget('t')
+    await holder.client.query(`lock table ${store.schema}.tables`)
+    const calls = [store.table('t').getRow(key, { timeoutMs: 50 }), store.sync([table], { timeoutMs: 50 })]
+    const codes = await Promise.race([Promise.all(calls.map(codeOf)), sleep(10_000, 'stuck', { ref: false })])
+    await holder.commit()
+    expect(codes).toEqual(['TIMEOUT', 'TIMEOUT'])
+  })
+
   test('head and history are never torn', async () => {
     const { repo, rival } = await setUp({ maxVersions: 1000 })
     let writing = true

@@ -186,7 +186,9 @@ describe.each(backends)('on %s', (backend) => {
         codeOf(fixture.store.createSecondaryIndex(table.name, 'byNote', { key }))
       await repo.putRow({ ...row(1), note: 'x'.repeat(5000) })
       expect([await add(['note']), await add(['unknown'])]).toEqual(['LIMIT_EXCEEDED', 'INVALID_SCHEMA'])
-      await repo.deleteRow(row(1))
+      await repo.putRow({ ...row(1), note: 'é'.repeat(513) })
+      expect(await add(['note'])).toBe('LIMIT_EXCEEDED')
+      await repo.putRow({ ...row(1), note: '\0'.repeat(1024) })
       expect([await add(['note', 'city']), await add(['note'])]).toEqual(['ok', 'INDEX_EXISTS'])
       const noise = () => Buffer.from(crypto.getRandomValues(new Uint8Array(750))).toString('base64')
       const tooWide = { ...row(4), a: noise(), note: noise(), city: noise() }

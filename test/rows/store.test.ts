@@ -45,11 +45,12 @@ test('close finishes accepted writes, and refuses later ones', async () => {
     repo.putRows(rows),
     store.table('counters').putRow(key),
     store.transaction((tx) => tx.table('counters').putRow(key)),
+    repo.getPage({ limit: 1000 }),
   ]
   const closing = store.close()
   expect([await codeOf(repo.putRow(key)), await codeOf(store.listTables())]).toEqual(['STORE_CLOSED', 'STORE_CLOSED'])
   await closing
-  expect(await Promise.all(accepted.map(codeOf))).toEqual(['ok', 'ok', 'ok', 'ok'])
+  expect(await Promise.all(accepted.map(codeOf))).toEqual(['ok', 'ok', 'ok', 'ok', 'ok'])
 })
 
 describe('an embedded folder', () => {

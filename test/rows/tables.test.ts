@@ -77,6 +77,25 @@ describe.each(backends)('on %s', (backend) => {
     })
   })
 
+  test('a misspelt or mistyped option is refused, not ignored', async () => {
+    const table = defineTable(uniqueName(), { ...base, ...indexed() })
+    const { store } = fixture
+    await store.sync([table])
+    const calls = [
+      store.deleteTable(table.name, { cascade: 'false' }),
+      store.deleteTable(table.name, { dryRun: true }),
+      store.describeTable(table.name, { estimated: true }),
+      store.updateTable(table.name, {}, { maxVersions: 2 }),
+      store.createTable(table, { ifExists: false }),
+      store.listTables({ prefix: 'a' }),
+      store.splitPoints(table.name, 1024, null),
+      store.transaction(undefined),
+      store.repository(table).getPage({ onInvalidRow: 'skip' }),
+    ]
+    expect(await Promise.all(calls.map(codeOf))).toEqual(calls.map(() => 'INVALID_ARGUMENT'))
+    await expect(store.repository(table).putRows(Promise.resolve([]))).rejects.toThrow('not a Promise')
+  })
+
   test('sync can only plan, or only check', async () => {
     const name = uniqueName()
     expect((await sync(name, {}, { mode: 'plan' })).changes).toMatchObject([{ path: name }])

@@ -112,6 +112,49 @@ describe.each(backends)('on %s', (backend) => {
     expect(await repo.getRow(key)).toStrictEqual(row)
   })
 
+  test('JSON that its validator would refuse on reading is refused on writing', async () => {
+    class Price {
+      get cents() {
+        return 5
+      }
+    }
+    const columns = {
+      price: col.json(z.object({ cents: z.number() })),
+      named: col.json(z.custom((value) => Object.hasOwn(value as object, 'a'))),
+      link: col.json(z.string().transform((text) => new URL(text))),
+    }
+    const repo = await fixture.create(defineTable(uniqueName(), { key: { id: col.integer() }, columns }))
+    const rows = [{ price: new Price() }, { named: { a: undefined } }, { link: 'no URL' }]
+    const codes = await Promise.all(rows.map((row) => codeOf(repo.putRow({ id: 1, ...row }))))
+    expect([codes, await repo.getRow({ id: 1 })]).toEqual([rows.map(() => 'INVALID_VALUE'), undefined])
+  })
+
+  test('the getters of a class count as its columns, in a row, an update, a prefix and a filter', async () => {
+    class Note {
+      get text() {
+        return 'kept'
+      }
+      get undeclared() {
+        return 1
+      }
+    }
+    class Id {
+      get id() {
+        return 1
+      }
+    }
+    const table = defineTable(uniqueName(), { key: { id: col.integer() }, columns: { text: col.string() } })
+    const repo = await fixture.create(table)
+    await repo.putRows([Object.assign(new Note(), { id: 1 }), { id: 3 }])
+    await repo.updateRow({ id: 2 }, { set: new Note() })
+    expect(await collect(repo.getRange())).toEqual([{ id: 1, text: 'kept' }, { id: 2, text: 'kept' }, { id: 3 }])
+    for (const options of [{ prefix: new Id() }, { where: new Id() }])
+      expect(await collect(repo.getRange(options))).toEqual([{ id: 1, text: 'kept' }])
+    fixture.store.engine.catalog.forget(table.name)
+    await fixture.store.table(table.name).updateRow(new Id(), { set: Object.assign(new Note(), { more: true }) })
+    expect(await fixture.store.table(table.name).getRow({ id: 1 })).toEqual({ id: 1n, text: 'kept', more: true })
+  })
+
   test('limits hold on both sides', async () => {
     const table = await untyped({ a: col.string(), b: col.string(), c: col.binary() })
     const key = { a: '', b: '', c: new Uint8Array() }
@@ -177,6 +220,15 @@ describe.each(backends)('on %s', (backend) => {
       { id: 0n, bytes: Uint8Array.of(0) },
       { id: 1n, bytes: Uint8Array.of(2) },
     ])
+  })
+
+  test('a row that refers to itself is refused, also while the table is still being looked up', async () => {
+    const table = defineTable(uniqueName(), { key: { id: col.integer() } })
+    await fixture.create(table)
+    fixture.store.engine.catalog.forget(table.name)
+    const row = { id: 1 }
+    Object.assign(row, { parent: row, children: [row] })
+    expect(await codeOf(fixture.store.table(table.name).putRow(row))).toBe('INVALID_VALUE')
   })
 
   test('names that mean something to JavaScript or SQL are just names', async () => {

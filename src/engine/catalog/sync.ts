@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from 'node:util'
 import { quote } from '../../model/arguments.js'
-import { type CallOptions, checkCallOptions } from '../../model/call.js'
+import { type CallOptions, MAX_TIMEOUT_MS } from '../../model/call.js'
 import { fail, hasCode } from '../../model/errors.js'
 import { planTable, type SchemaDifference } from '../../model/plan.js'
 import { expiryCutoff } from '../../model/retention.js'
 import type { TableSchema } from '../../model/schema.js'
 import type { Table } from '../../model/table.js'
 import { holdsExposedData } from '../../postgres/rows/statistics.js'
+import { runCall } from '../call.js'
 import type { EngineContext } from '../context.js'
 import type { TableAdmin } from './admin.js'
 
@@ -36,29 +37,8 @@ export async function syncTables(
   definitions: readonly TableSchema[],
   { mode = 'apply', allowDataLoss = [], ...options }: SyncOptions,
 ): Promise<SyncReport> {
-  const { catalog, database } = context
-  checkCallOptions(options)
-  const now = await catalog.now()
-  const changes: SchemaChange[] = []
-  const drift: SchemaDifference[] = []
-  const tables = new Map<string, Table | undefined>()
-  for (const defined of definitions) {
-    if (tables.has(defined.name))
-      fail('INVALID_SCHEMA', `Table ${quote(defined.name)} is defined twice.`, { table: defined.name })
-    const table = await catalog.find(defined.name)
-    tables.set(defined.name, table)
-    const plan = planTable(defined, table)
-    drift.push(...plan.drift)
-    if (table && plan.changes.length > 0) await admin.checkViews(table, plan.target)
-    for (const { exposure, ...change } of plan.changes) {
-      const hidesData =
-        !!table &&
-        !!exposure &&
-        (await holdsExposedData(database, table, exposure, expiryCutoff(now, table.options.timeToLive)))
-      changes.push({ ...change, hidesData })
-    }
-  }
-
+  // Planning may read a whole table, so it has no time limit unless the caller sets one.
+  const { changes, drift, tables } = await runCall(options, MAX_TIMEOUT_MS, () => planAll(context, admin, definitions))
   if (mode === 'check' && changes.length > 0) {
     const paths = changes.map(({ path }) => path)
     fail('SYNC_REQUIRED', `The tables are behind their definitions: ${paths.join(', ')}. Run sync to apply them.`, {
@@ -79,6 +59,34 @@ export async function syncTables(
   }
   for (const defined of definitions) await applyDefinition(admin, defined, tables.get(defined.name), options)
   return { changes, drift }
+}
+
+async function planAll(
+  { catalog, database }: EngineContext,
+  admin: TableAdmin,
+  definitions: readonly TableSchema[],
+): Promise<SyncReport & { tables: Map<string, Table | undefined> }> {
+  const now = await catalog.now()
+  const changes: SchemaChange[] = []
+  const drift: SchemaDifference[] = []
+  const tables = new Map<string, Table | undefined>()
+  for (const defined of definitions) {
+    if (tables.has(defined.name))
+      fail('INVALID_SCHEMA', `Table ${quote(defined.name)} is defined twice.`, { table: defined.name })
+    const table = await catalog.find(defined.name)
+    tables.set(defined.name, table)
+    const plan = planTable(defined, table)
+    drift.push(...plan.drift)
+    if (table && plan.changes.length > 0) await admin.checkViews(table, plan.target)
+    for (const { exposure, ...change } of plan.changes) {
+      const hidesData =
+        !!table &&
+        !!exposure &&
+        (await holdsExposedData(database, table, exposure, expiryCutoff(now, table.options.timeToLive)))
+      changes.push({ ...change, hidesData })
+    }
+  }
+  return { changes, drift, tables }
 }
 
 async function applyDefinition(

@@ -61,13 +61,20 @@ export function writeEach(
   writes: readonly TableChange[],
   options?: CallOptions,
 ): Promise<RowResult<WriteResult>[]> {
-  return access.accept((open) =>
-    runPaced(
-      writes,
-      ({ ref, change }) => open.write(ref, change, options),
-      ({ change }) => checkChange(change),
-    ),
-  )
+  return access.accept(async (open) => {
+    const run = (some: readonly TableChange[]): Promise<RowResult<WriteResult>[]> =>
+      runPaced(
+        some,
+        ({ ref, change }) => open.write(ref, change, options),
+        ({ change }) => checkChange(change),
+      )
+    const allocating = writes.filter(({ change }) => change.allocatesKey)
+    if (allocating.length === 0 || allocating.length === writes.length) return run(writes)
+    // Chosen keys go first, or the store could allocate one of them, and one row would replace another.
+    const chosen = (await run(writes.filter(({ change }) => !change.allocatesKey))).values()
+    const allocated = (await run(allocating)).values()
+    return writes.map(({ change }) => (change.allocatesKey ? allocated : chosen).next().value as RowResult<WriteResult>)
+  })
 }
 
 /** The failure of a row that was not at fault itself. */

@@ -87,7 +87,8 @@ export class TransactionAccess implements RowAccess {
     const run = (writes: PendingWrite[], waitMs: number): Promise<void> => this.#write(ref, writes, waitMs)
     return this.#call(options, (call) =>
       this.#enqueue(
-        `write ${ref.name} ${ref.keyShape}`,
+        // A value is allocated only after the writes before it have raised the counter past theirs.
+        `${change.allocatesKey ? 'allocate' : 'write'} ${ref.name} ${ref.keyShape}`,
         { ref, change, bytes, call: call.observe(change.kind, ref.name) },
         run,
       ),

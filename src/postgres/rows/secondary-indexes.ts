@@ -6,7 +6,7 @@ import { indexOrder } from '../../model/schema.js'
 import type { StoredSecondaryIndex, Table } from '../../model/table.js'
 import { type Database, quoteLiteral, type Session, unhurried } from '../database.js'
 import { hasSqlState, SQL_STATE } from '../errors.js'
-import { StorageNames } from './names.js'
+import { nativeValue, StorageNames } from './names.js'
 import { membership, sortExpression } from './range-query.js'
 
 /** What a build fails with when another process started the same one at the same moment. */
@@ -77,13 +77,21 @@ function suffixOf({ id }: StoredSecondaryIndex): string {
   return `index${id}`
 }
 
-/** A value stored beside the head would silently be missing from the index. Writers already refuse new ones. */
+/** Such a value could be in no bound or cursor, nor in the index if it lies beside the head. Writers refuse new ones. */
 async function refuseLargeValues(
   session: Session,
   { heads }: StorageNames,
   index: StoredSecondaryIndex,
 ): Promise<void> {
-  const large = index.key.map(({ name }) => `notes->${quoteLiteral(name)} ? 'largeBytes'`).join(' or ')
+  const large = index.key
+    .flatMap(({ name, type }) => {
+      const value = nativeValue(type, `data->${quoteLiteral(name)}`)
+      // Each escape stands for one byte.
+      const bytes = type === 'string' ? `regexp_replace(${value}, chr(1) || '.', '_', 'g')` : value
+      const inline = type === 'string' || type === 'binary' ? [`octet_length(${bytes}) > ${LIMITS.keyValueBytes}`] : []
+      return [`notes->${quoteLiteral(name)} ? 'largeBytes'`, ...inline]
+    })
+    .join(' or ')
   if ((await session.query(unhurried(`select from ${heads} where ${large} limit 1`))).length === 0) return
   fail(
     'LIMIT_EXCEEDED',
