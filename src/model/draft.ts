@@ -68,6 +68,8 @@ export class RowDraft {
   keyOnlyAt: number | undefined
   /** What must be deleted from beside the head, before the image's cells are written there. */
   readonly deletes: CellRange[] = []
+  /** The same ranges, by column. */
+  #deletesOf: Map<string, CellRange[]> | undefined
 
   /** @param historyLimit The most older versions that the read fetched, for the columns whose history it fetched. */
   constructor(key: Key, stored?: StoredRow, historyLimit = 0) {
@@ -181,8 +183,13 @@ export class RowDraft {
   }
 
   #delete(column: string, first: number, last: number): void {
-    const covered = this.deletes.find((range) => range.column === column && range.first <= first && range.last >= last)
-    if (!covered) this.deletes.push({ column, first, last })
+    this.#deletesOf ??= new Map()
+    const ranges = this.#deletesOf.get(column) ?? []
+    if (ranges.some((range) => range.first <= first && range.last >= last)) return
+    const range = { column, first, last }
+    ranges.push(range)
+    this.#deletesOf.set(column, ranges)
+    this.deletes.push(range)
   }
 }
 

@@ -2,6 +2,7 @@ import { RE2JS } from 're2js'
 import { quote } from './arguments.js'
 import { fail } from './errors.js'
 import { checkLimit } from './limits.js'
+import { includes } from './lists.js'
 import { compareValues, isInt64, sizeOf, type Value } from './values.js'
 
 export type Comparison =
@@ -99,10 +100,17 @@ function holds(comparison: Comparison, value: Value, exactType: boolean | undefi
     case 'lte':
       return order(comparison.value) <= 0
     case 'in':
-      return comparison.values.some((other) => order(other) === 0)
+      if (typeof value === 'object') return comparison.values.some((other) => order(other) === 0)
+      return includes(comparison.values, value) || (!exactType && includes(comparison.values, asOtherNumber(value)))
     case 'prefix':
       return typeof value === 'string' && typeof comparison.value === 'string' && value.startsWith(comparison.value)
   }
+}
+
+/** An integer as the double of the same magnitude, or the reverse. A value that has no such twin stays as it is. */
+function asOtherNumber(value: Value): Value {
+  if (typeof value === 'bigint') return BigInt(Number(value)) === value ? Number(value) : value
+  return Number.isInteger(value) ? BigInt(value as number) : value
 }
 
 const INTEGER_TEXT = /^[+-]?0*\d{1,19}$/

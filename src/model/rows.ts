@@ -1,5 +1,6 @@
 import { type Filter, matches, testsIn } from './filter.js'
 import type { Key, KeyColumn } from './keys.js'
+import { includes } from './lists.js'
 import { expiryCutoff, MAX_VERSION, type VersionRange } from './retention.js'
 import type { TableSchema } from './schema.js'
 import type { Value } from './values.js'
@@ -115,8 +116,8 @@ export function bytesBeside({ columns, bytes }: StoredRow, { large, history }: L
   let total = 0
   for (const { column, notes } of columns) {
     if (!notes) continue
-    if (notes.largeBytes && (!large || large.includes(column))) total += notes.largeBytes
-    if (notes.older && history && (!history.columns || history.columns.includes(column))) {
+    if (notes.largeBytes && (!large || includes(large, column))) total += notes.largeBytes
+    if (notes.older && history && (!history.columns || includes(history.columns, column))) {
       total += Math.min(notes.older, history.limit) * (notes.largeBytes ?? bytes / columns.length)
     }
   }
@@ -136,7 +137,7 @@ export function readRow(stored: StoredRow, query: ReadQuery, table: TableSchema,
   const cells: Cell[] = []
   for (const newest of stored.columns) {
     const { column, history } = newest
-    if (newest.version < oldest || (query.columns && !query.columns.includes(column))) continue
+    if (newest.version < oldest || (query.columns && !includes(query.columns, column))) continue
     const end = cells.length + limit
     if (newest.version < to) cells.push(newest as Cell)
     if (!history) continue
