@@ -1,1 +1,0 @@
-ALTER TABLE "cellstore"."mirrors" ADD COLUMN "tokens" jsonb DEFAULT '[]'::jsonb NOT NULL;
