@@ -3,7 +3,7 @@ import { notWritten, runPaced, type TableChange, writeAll, writeEach } from '../
 import { checkArray, checkBoolean, checkProperties } from '../model/arguments.js'
 import { CALL_OPTIONS, type CallOptions } from '../model/call.js'
 import { type Change, checkChange, type WriteResult } from '../model/change.js'
-import { CellstoreError, fail, type RowResult } from '../model/errors.js'
+import { CellstoreError, fail, hasCode, type RowResult } from '../model/errors.js'
 import type { RowMapper } from './mapper.js'
 import type { MapperSource } from './mapper-source.js'
 import type {
@@ -128,7 +128,7 @@ export async function batchGet(
   const { settle = false, ...call } = checkProperties(options, ['settle', ...CALL_OPTIONS], "the batch's options")
   const reads = checkOperations(operations, 'read', 'getRow or getVersions')
   const results = await access.accept((open) => runPaced(reads, (operation) => operation.read(open, call)))
-  return checkBoolean(settle, 'settle') ? results : valuesOf(results)
+  return checkBoolean(settle, 'settle') ? settled(access, results) : valuesOf(results)
 }
 
 export async function batchWrite(
@@ -141,7 +141,9 @@ export async function batchWrite(
     atomic = false,
     ...call
   } = checkProperties(options, ['settle', 'atomic', ...CALL_OPTIONS], "the batch's options")
-  const report = checkBoolean(settle, 'settle') ? (results: RowResult<unknown>[]) => results : valuesOf
+  const report = checkBoolean(settle, 'settle')
+    ? (results: RowResult<unknown>[]) => settled(access, results, atomic === true)
+    : valuesOf
   const write = checkBoolean(atomic, 'atomic') ? writeAll : writeEach
   const described = checkOperations(operations, 'prepare', 'putRow, updateRow or deleteRow')
   return access.accept(async (open) => {
@@ -162,6 +164,16 @@ export async function batchWrite(
       ),
     )
   })
+}
+
+/**
+ * The outcomes, unless a failure may have doomed the caller's own transaction. That one is thrown, since Postgres
+ * would answer their COMMIT with a silent rollback.
+ */
+function settled(access: RowAccess, results: RowResult<unknown>[], atomic = false): unknown[] {
+  const dooms = (result: RowResult<unknown>): boolean =>
+    !result.ok && (atomic || !!result.error.details.sqlState || hasCode(result.error, 'TIMEOUT', 'ABORTED'))
+  return access.joined && results.some(dooms) ? valuesOf(results) : results
 }
 
 function asFailure(error: unknown): CellstoreError {

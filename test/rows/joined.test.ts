@@ -41,6 +41,25 @@ describe.skipIf(!postgres)('a caller’s transaction', () => {
     expect(await ids()).toEqual([-1])
   })
 
+  test('hears of a failure that dooms it, even from a batch that settles', async () => {
+    const { store, db, ids } = await setUp()
+    const run = (options) =>
+      codeOf(
+        db.transaction((tx) => {
+          const scope = store.within(tx)
+          const { batch } = scope.repository(orders)
+          const writes = [batch.putRow({ id: 1 }), batch.deleteRow({ id: 2 }, { ifExists: true })]
+          return scope.batchWrite(writes, { settle: true, ...options })
+        }),
+      )
+    const holder = await begin()
+    await store.within(holder.client).repository(orders).getRow({ id: 1 })
+    expect(await run({ timeoutMs: 50 })).toBe('BATCH_FAILED')
+    await holder.commit()
+    expect([await run({ atomic: true }), await ids()]).toEqual(['BATCH_FAILED', []])
+    expect([await run({}), await ids()]).toEqual(['ok', [1]])
+  })
+
   test.each(['commit', 'rollback', 'commit and chain'])(
     'cannot be used after %s, nor in the connection’s next one',
     async (end) => {

@@ -44,6 +44,8 @@ export interface ScanPage {
 
 /** The row operations that every face calls: on the store, or inside a transaction. They may throw at once, too. */
 export interface RowAccess {
+  /** Set inside a transaction of the caller's own. */
+  readonly joined?: true
   /** The table as this process last saw it, if it has. */
   cachedTable(name: string): Table | undefined
   /** The table as it is now. */

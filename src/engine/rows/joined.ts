@@ -21,6 +21,7 @@ export function joinTransaction(context: EngineContext, transaction: JoinedTrans
     return latest.access
   }
   return {
+    joined: true,
     cachedTable: (name) => current().cachedTable(name),
     loadTable: (name) => current().loadTable(name),
     get: (...args) => current().get(...args),
