@@ -4,7 +4,7 @@ import type { AppliedCell, AppliedChange, CellChange, Change } from './change.js
 import type { ColumnDraft, RowDraft } from './draft.js'
 import { fail } from './errors.js'
 import { checkLimit } from './limits.js'
-import { expiryCutoff } from './retention.js'
+import { expiresAt, expiryCutoff } from './retention.js'
 import type { Cell } from './rows.js'
 import type { Table } from './table.js'
 import { isInt64, isSafeInteger, type Value } from './values.js'
@@ -167,7 +167,26 @@ function checkColumnsLeft(row: RowDraft, change: Change, cells: AppliedCell[], t
       column,
     })
   }
+  if (
+    change.kind === 'put' &&
+    change.required?.length &&
+    change.cells.some((cell) => cell.kind === 'set' && cell.version !== undefined)
+  )
+    checkRequiredExpireLast(left, change.required, table)
   if (table.options.updateFullRow && !change.restore) {
     checkLimit('columnsPerFullRow', left.size, 'With updateFullRow, the number of columns in a row')
   }
+}
+
+/** A put may date its columns apart, but a required one must not expire out of a living row. */
+function checkRequiredExpireLast(left: Map<string, number[]>, required: readonly string[], { options }: Table): void {
+  const endOf = (versions: readonly number[] = []): number => expiresAt(Math.max(...versions), options.timeToLive) ?? 0
+  const end = endOf([...left.values()].flat())
+  const column = required.find((name) => endOf(left.get(name)) < end)
+  if (column === undefined) return
+  fail(
+    'REQUIRED_COLUMN_MISSING',
+    `Required column ${quote(column)} would expire before the rest of its row. Give it the row's newest version.`,
+    { column },
+  )
 }

@@ -292,6 +292,20 @@ describe.each(backends)('on %s', (backend) => {
     ])
   })
 
+  test('a required column cannot be dated to expire before its row', async () => {
+    const columns = { must: col.string().required(), may: col.string() }
+    const repo = await fixture.create(
+      defineTable(uniqueName(), { key: { id: col.integer() }, columns, timeToLive: days(1), allowUpdate: false }),
+    )
+    const put = (versions) => codeOf(repo.putRow({ id: 1, must: 'a', may: 'b' }, { versions }))
+    const { now } = fixture
+    expect([await put({ must: now - 1 }), await put({ may: now + 999 }), await put({ may: now - 5000 })]).toEqual([
+      'REQUIRED_COLUMN_MISSING',
+      'ok',
+      'ok',
+    ])
+  })
+
   test('required columns cannot be left out, removed or missing', async () => {
     const spec = { key: { id: col.integer() }, columns: { name: col.string().required(), n: col.integer() } }
     expect(() => defineTable('t', { ...spec, timeToLive: days(1) })).toThrow('could expire')
