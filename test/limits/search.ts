@@ -8,7 +8,7 @@ type LimitName = keyof typeof SEARCH_LIMITS
 const ROWS = 2100
 const key = { id: col.integer() }
 /** A value past one of these limits is stored and returned, but a search by it does not find its row. */
-const NOT_FOUND = 'ERR_ASSERTION'
+const NOT_FOUND = 'not found'
 
 async function indexed(store: Store, fields: object, rows: readonly object[]): Promise<Table> {
   const declared = Object.entries(fields).map(([name, type]) => [name, type === 'long' ? col.integer() : col.string()])
@@ -51,7 +51,8 @@ async function findsValue(store: Store, column: string, value: string, test: unk
   await (await common(store)).putRow({ id: -1, [column]: value })
   const { rows } = await search(common(store), { where: { n: { exists: false } } })
   if (rows[0]?.[column] !== value) throw new Error('The value was not returned.')
-  await finds(common(store), 1, { where: { n: { exists: false }, [column]: test } })
+  const { total } = await search(common(store), { where: { n: { exists: false }, [column]: test } })
+  if (total === 0) throw Object.assign(new Error('The search missed the row.'), { code: NOT_FOUND })
 }
 
 const CASES: Record<LimitName, Omit<Case, 'limit'>> = {
@@ -105,7 +106,13 @@ const CASES: Record<LimitName, Omit<Case, 'limit'>> = {
     use: (size, store) => findsValue(store, 'words', 'k'.repeat(size), { prefix: 'k' }),
   },
   queries: {
-    use: (size, store) => finds(common(store), size - 1, { where: { or: times(size - 1, (n) => ({ n })) } }),
+    async use(size, store) {
+      await finds(common(store), 1, {
+        where: { or: times(size - 1, (at) => ({ tag: at === 0 ? 't'.repeat(2000) : `${at}` })) },
+      })
+      // The engine counts a test of a number twice.
+      await finds(common(store), size / 2, { where: { or: times(size / 2, (n) => ({ n })) } })
+    },
   },
   queryDepth: {
     use: (size, store) =>
