@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest'
+import { col, defineTable } from '../../src/index.js'
 import { elasticsearch } from '../support/search.js'
 import { LISBON, shopRows, shops, useIndexed } from './support.js'
 
@@ -209,5 +210,39 @@ describe.skipIf(!elasticsearch)('aggregations', () => {
     await on.repo.deleteRow({ id: 6 })
     const result = await aggregate({ groupBy: 'name', minCount: 0 }, { where: { id: 1 }, consistent: true })
     expect(result).toEqual(groups(['Alba', 1]))
+  })
+})
+
+describe.skipIf(!elasticsearch)('histograms with far values', () => {
+  const readings = defineTable('readings', {
+    key: { id: col.integer() },
+    columns: { n: col.integer(), big: col.double(), at: col.timestamp() },
+    searchIndexes: { main: { fields: { n: 'long', big: 'double', at: 'date' } } },
+  })
+  const on = useIndexed(readings, [
+    { id: 1, n: 0, big: 2 ** 62, at: new Date(0) },
+    { id: 2, n: 2, big: 2 ** 62 + 1024, at: new Date(2) },
+    { id: 3, n: 70_000, at: new Date(70_000) },
+  ])
+  const aggregate = async (it) => (await on.repo.search('main', { limit: 0, aggregations: { it } })).aggregations.it
+  const gaps = { histogram: 'n', interval: 1, minCount: 0 }
+  const dateGaps = { dateHistogram: 'at', interval: 'millisecond', minCount: 0 }
+
+  test.each([
+    [gaps],
+    [dateGaps],
+    [{ ...gaps, sort: [{ $key: 'desc' }] }],
+    [{ filters: { a: {}, b: {} }, aggregations: { half: { ...gaps, interval: 2 } } }],
+    [{ ...gaps, histogram: 'big' }],
+  ])('gaps too wide to fill are refused before the engine tries: %j', async (it) => {
+    await expect(aggregate(it)).rejects.toMatchObject({
+      code: 'LIMIT_EXCEEDED',
+      message: expect.stringContaining('minCount 0'),
+    })
+  })
+
+  test('within bounds they are filled', async () => {
+    expect(await aggregate({ ...gaps, max: 5 })).toEqual(groups([0, 1], [1, 0], [2, 1]))
+    expect(await aggregate({ ...dateGaps, max: new Date(5) })).toEqual(dated([0, 1], [1, 0], [2, 1]))
   })
 })

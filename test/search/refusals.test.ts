@@ -73,7 +73,7 @@ describe.skipIf(!elasticsearch)('a bad search', () => {
     [{ aggregations: nest(4, grouped, {}) }, /^LIMIT_EXCEEDED The depth of the groups/],
     [
       { aggregations: { a: { dateHistogram: 'since', interval: 'hour', minCount: 0 } } },
-      /^LIMIT_EXCEEDED .*fewer groups/,
+      /^LIMIT_EXCEEDED .*a wider interval/,
     ],
     [
       { aggregations: { a: { dateHistogram: 'since', interval: 'day', timeZone: 'Mars' } } },

@@ -36,10 +36,7 @@ export function fromEngineAggregations(
   level?: Level,
 ): AggregationResult[] {
   return items.map((item, at) => {
-    const answer = stepsTo(item, level).reduce(
-      (outer) => outer[nameAt(at)] as Json,
-      answers[nameAt(at)] as Json,
-    ) as Answer
+    const answer = answerTo(item, at, answers, level)
     const group = (bucket: Bucket): Group => ({
       count: bucket.doc_count,
       aggregations: fromEngineAggregations(
@@ -99,6 +96,11 @@ export function fromEngineAggregations(
         return { name, type, field: item.field, value: answer.value === null ? undefined : Number(answer.value) }
     }
   })
+}
+
+/** The engine's answer to the item at this position, from within the steps that led to its field. */
+export function answerTo(item: Item, at: number, answers: Json, level: Level): Answer {
+  return stepsTo(item, level).reduce((outer) => outer[nameAt(at)] as Json, answers[nameAt(at)] as Json) as Answer
 }
 
 function reachesIntoBounds(item: Of<Grouping['type']>, key: number): boolean {

@@ -29,7 +29,7 @@ const ENGINE_TYPES: Partial<Record<Item['type'], string>> = {
 }
 /** Distinct counts are all but exact up to here. */
 const PRECISION_THRESHOLD = 10_000
-/** More than any change of the clocks adds to an interval. */
+/** More than any change of the clocks adds to an interval. It never more than doubles one. */
 const CLOCK_CHANGE_MS = 3 * 3_600_000
 
 /** Aggregations go by their position, since the engine restricts names. `scope` is what their tokens are valid for. */
@@ -125,8 +125,9 @@ function groupBy(item: GroupBy<Checked>, scope: string): Json {
   const common = { min_doc_count: item.minCount, order: order.length > 0 ? order : undefined }
   if (item.type === 'field') return grouping(item, { ...common, size: item.size })
   // The engines differ on a group that straddles a bound, so they get wider bounds, and the rest is cut off here.
-  const width = item.type === 'histogram' ? item.interval : intervalMillis(item.interval) + CLOCK_CHANGE_MS
-  const margin = 2 * width + Math.abs(item.offset ?? 0)
+  const width = item.type === 'histogram' ? item.interval : intervalMillis(item.interval)
+  const stretch = item.type === 'histogram' ? 0 : Math.min(width, CLOCK_CHANGE_MS)
+  const margin = 2 * (width + stretch) + Math.abs(item.offset ?? 0)
   const [min, max] = [optional(item.min, (at) => Number(at) - margin), optional(item.max, (at) => Number(at) + margin)]
   const bounds = (min ?? max) === undefined ? undefined : { min, max }
   return grouping(item, { ...common, hard_bounds: bounds })

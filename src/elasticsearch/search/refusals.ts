@@ -16,11 +16,8 @@ const BAD_SCORE = ['illegal_argument_exception', 'exception']
 export function explainRefusal(error: unknown, query: Query<Checked>): unknown {
   const parts = partsOf(query)
   const hasWildcard = parts.some(({ type }) => type === 'wildcard')
-  if (hasFailureType(error, ...TOO_LARGE, ...(hasWildcard ? [UNBUILT_QUERY] : []))) {
-    const message =
-      'The search is too large for the engine. Ask for fewer groups, fewer words and tests, or a simpler wildcard.'
-    return new CellstoreError('LIMIT_EXCEEDED', message, { details: error.details })
-  }
+  if (hasFailureType(error, ...TOO_LARGE, ...(hasWildcard ? [UNBUILT_QUERY] : [])))
+    return tooLargeError('Ask for fewer groups, fewer words and tests, or a simpler wildcard.', error.details)
   const functions = parts.flatMap((part) => (part.type === 'functionScore' ? part.functions : []))
   if (functions.some(({ type }) => type === 'fieldValue') && hasFailureType(error, ...BAD_SCORE)) {
     const message =
@@ -28,6 +25,10 @@ export function explainRefusal(error: unknown, query: Query<Checked>): unknown {
     return new CellstoreError('INVALID_QUERY', message, { details: error.details })
   }
   return error
+}
+
+export function tooLargeError(advice: string, details: CellstoreError['details'] = {}): CellstoreError {
+  return new CellstoreError('LIMIT_EXCEEDED', `The search is too large for the engine. ${advice}`, { details })
 }
 
 function partsOf(query: Query<Checked>): Query<Checked>[] {

@@ -9,6 +9,7 @@ import type { SearchClient } from '../client.js'
 import { SLOTS } from '../document.js'
 import { fromEngineAggregations } from './aggregation-results.js'
 import { toEngineAggregations } from './aggregations.js'
+import { checkGaps, fillsGaps, withGapsLeft } from './gaps.js'
 import { type EngineHits, matchReader, type RowReader } from './hits.js'
 import type { Json } from './mapping.js'
 import { pathOf } from './paths.js'
@@ -58,7 +59,14 @@ export function toSearchBody(search: CheckedSearch, minVersion: number): Json {
 }
 
 export async function runSearch(index: Searchable, search: CheckedSearch, rows: RowReader): Promise<SearchResult> {
-  const response = await send(index, `/${index.name}/_search`, search.query, toSearchBody(search, index.minVersion))
+  const ask = (asked: CheckedSearch): Promise<EngineResponse> =>
+    send(index, `/${index.name}/_search`, asked.query, toSearchBody(asked, index.minVersion))
+  if (fillsGaps(search.aggregations)) {
+    const aggregations = withGapsLeft(search.aggregations)
+    const trial = await ask({ ...search, aggregations, limit: 0, rowsForToken: undefined, total: false })
+    checkGaps(search.aggregations, trial.aggregations ?? {})
+  }
+  const response = await ask(search)
   const found = response.hits.hits
   const last = found.length === search.rowsForToken ? found[search.limit - 1] : undefined
   const counted = response.hits.total?.value ?? 0
