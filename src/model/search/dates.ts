@@ -2,6 +2,7 @@ import {
   ChronoField,
   DateTimeFormatter,
   DateTimeFormatterBuilder,
+  Instant,
   LocalDate,
   LocalTime,
   ResolverStyle,
@@ -21,6 +22,8 @@ const EPOCH_UNITS = new Map([
 ])
 const FINER_THAN_MILLIS = /^(iso|epoch_micros|epoch_nanos)$|SSSS|^(?!epoch_).*[nN]/
 const QUOTED = /'[^']*'/g
+/** 2021-11-23T15:47:58.123456789Z: no two of its parts are equal, and none is at its default. */
+const SAMPLE_NANOS = 1_637_682_478_123_456_789n
 const MAX_DATE_CHARACTERS = 128
 const MAX_FORMATTERS = 1000
 
@@ -30,14 +33,19 @@ const formatters = new Map<string, DateTimeFormatter>()
 export function checkDateFormat(format: string, what: string): string {
   if (EPOCH_UNITS.has(format)) return format
   try {
-    const sample = LocalDate.of(2020, 1, 1).atStartOfDay(ZoneOffset.UTC)
-    if (parseDate(format, formatterFor(format).format(sample)) !== undefined) return format
+    // A pattern such as `hh:mm` reads a text and then drops a part of it, which writing the date back shows.
+    const write = (nanos: bigint): string => {
+      const instant = Instant.ofEpochSecond(Number(nanos / NANOS_PER_SECOND), Number(nanos % NANOS_PER_SECOND))
+      return formatterFor(format).format(instant.atZone(ZoneOffset.UTC))
+    }
+    const read = parseDate(format, write(SAMPLE_NANOS))
+    if (read !== undefined && write(read) === write(SAMPLE_NANOS)) return format
   } catch {
-    // A pattern that does not compile and one that names no year get the same advice.
+    // A pattern that does not compile gets the same advice.
   }
   return fail(
     'INVALID_SCHEMA',
-    `${quote(format)} is no date format, in ${what}. Use ${[...EPOCH_UNITS.keys()].join(', ')}, iso, or a numeric pattern with a year, such as yyyy-MM-dd HH:mm:ss.`,
+    `${quote(format)} is no date format, in ${what}. Use ${[...EPOCH_UNITS.keys()].join(', ')}, iso, or a numeric pattern with a year, such as yyyy-MM-dd HH:mm:ss. The case of its letters matters.`,
   )
 }
 
@@ -68,13 +76,17 @@ export function toEpochMillis(nanos: bigint): number {
 function parseDate(format: string, text: string): bigint | undefined {
   if (text.length > MAX_DATE_CHARACTERS) return undefined
   try {
-    const parsed = formatterFor(format).parse(text)
+    const parsed = formatterFor(format).parse(format === 'iso' ? text.replace(' ', 'T') : text)
+    if (parsed.isSupported(ChronoField.DAY_OF_MONTH) && !parsed.isSupported(ChronoField.MONTH_OF_YEAR)) return undefined
     const part = (field: ChronoField): number => (parsed.isSupported(field) ? parsed.getLong(field) : 1)
     const date =
       parsed.query(TemporalQueries.localDate()) ??
       LocalDate.of(parsed.getLong(ChronoField.YEAR), part(ChronoField.MONTH_OF_YEAR), part(ChronoField.DAY_OF_MONTH))
     const time = parsed.query(TemporalQueries.localTime()) ?? LocalTime.MIDNIGHT
-    const seconds = date.atTime(time).toEpochSecond(parsed.query(TemporalQueries.offset()) ?? ZoneOffset.UTC)
+    const seconds = date
+      .atTime(time)
+      .atZone(parsed.query(TemporalQueries.zone()) ?? ZoneOffset.UTC)
+      .toEpochSecond()
     return BigInt(seconds) * NANOS_PER_SECOND + BigInt(time.nano())
   } catch {
     return undefined
@@ -98,12 +110,15 @@ function isoBuilder(): DateTimeFormatterBuilder {
     .optionalStart()
     .appendLiteral('T')
     .append(DateTimeFormatter.ISO_LOCAL_TIME)
-    .appendPattern('[XXX]')
+    .appendPattern('[XXX][X]')
 }
 
 /** Strict parsing takes `y` for the year of an era, which no pattern gives; `u` is the plain year. */
 function patternBuilder(pattern: string): DateTimeFormatterBuilder {
-  return new DateTimeFormatterBuilder().appendPattern(
-    pattern.replace(/'[^']*'|y/g, (part) => (part === 'y' ? 'u' : part)),
-  )
+  const builder = new DateTimeFormatterBuilder()
+  // A year of open width would take the digits of the fraction in yyyyMMddHHmmssSSS too.
+  const joined = pattern.startsWith('yyyyMM')
+  if (joined) builder.appendValue(ChronoField.YEAR, 4)
+  const rest = joined ? pattern.slice(4) : pattern
+  return builder.appendPattern(rest.replace(/'[^']*'|y/g, (part) => (part === 'y' ? 'u' : part)))
 }
