@@ -140,9 +140,24 @@ describe.skipIf(!elasticsearch)('search', () => {
     expect(await scoresOf({ scoring })).toEqual(scores)
   })
 
+  test.each([
+    [{ kind: { ne: 'cafe' } }, [4, 20]],
+    [{ not: { kind: 'cafe' } }, [4, 20, 1]],
+    [{ rating: { exists: false, boost: 2 } }, [40, 2]],
+    [{ reviews: { exists: true } }, [20, 4, 35]],
+    [{ $prefer: [{ kind: { ne: 'cafe' } }] }, [20, 8, 35, 40, 1]],
+  ])('%j leaves the score functions something to multiply', async (where, scores) => {
+    expect(await scoresOf({ where, scoring: { functions: [{ type: 'fieldValue', field: 'seats' }] } })).toEqual(scores)
+  })
+
   test('minScore drops rows also when no score is asked for', async () => {
     const scoring = { functions: [{ type: 'fieldValue', field: 'seats' }], minScore: 21 }
     expect(await on.repo.search('main', { scoring, total: true })).toMatchObject({ rows: [{ id: 3 }], total: 1 })
+  })
+
+  test("a flattened property's path counts towards the limit on a prefix", async () => {
+    expect(await on.find({ 'extra.colour': { prefix: 'r'.repeat(992) } })).toEqual([])
+    await expect(on.find({ 'extra.colour': { prefix: 'r'.repeat(993) } })).rejects.toThrow(/1001, over the limit/)
   })
 
   test('random scores differ', async () => {
@@ -164,6 +179,7 @@ describe.skipIf(!elasticsearch)('search', () => {
       },
       { offset: 0, highlights: { text: ['lovely <em>tarts</em>'] }, innerHits: { replies: [{ offsets: [0, 0] }] } },
     ])
+    await expect(on.find({ reviews: { some: { replies } } })).rejects.toThrow(/'reviews' asks for inner hits/)
   })
 
   test.each([

@@ -101,7 +101,10 @@ describe.skipIf(!elasticsearch)('text', () => {
     ['fuzzy', 'fuzzy', { contains: '尾巴' }, [7]],
     ['fuzzy', 'fuzzy', { contains: '巴以' }, []],
     ['fuzzy', 'fuzzy', { match: '来水 hone' }, [3, 4]],
+    ['fuzzy', 'fuzzy', { match: '最适合饮用的几种花茶 来水' }, [1, 3]],
+    ['fuzzy', 'fuzzy', { match: '最适合饮用的几种花茶 来水', operator: 'and' }, []],
     ['fuzzy', 'pairs', { match: '来水' }, [3]],
+    ['fuzzy', 'pairs', { match: 'IPHONE 西湖 花茶', minimumShouldMatch: 2 }, [0, 4]],
     ['fuzzy', 'pairs', { match: '水' }, []],
   ])('%s (%s): %j', async (_, field, test, ids) => {
     expect(await on.find({ [field]: test })).toEqual(ids)

@@ -58,7 +58,7 @@ export function fieldQuery(query: FieldQuery<Checked>): Json {
 
 function existsQuery(field: FieldRef, lead: string): Json {
   const path = pathOf(field)
-  if (field.type === 'nested') return { nested: { path, query: ALL, score_mode: 'none' } }
+  if (field.type === 'nested') return { nested: { path, query: ALL, score_mode: 'max' } }
   if (!field.property) return { exists: { field: path } }
   // Also a property that holds an object, whose leaves have longer paths.
   return { bool: { should: [lead, `${lead.slice(0, -1)}.`].map((prefix) => ({ prefix: { [path]: prefix } })) } }

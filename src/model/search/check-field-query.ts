@@ -1,13 +1,13 @@
 import { checkArray, checkInteger, quote } from '../arguments.js'
 import { fail } from '../errors.js'
 import { sizeOf } from '../values.js'
-import { inIndexCase } from './analyzers.js'
+import { inIndexCase, queryTerms } from './analyzers.js'
 import { checkChoice, checkNumber, checkText, optional } from './checks.js'
-import type { Scalar } from './field-values.js'
+import { flattenedTerm, type Scalar } from './field-values.js'
 import { checkPoint, type FieldRef, type FieldScope, ORDERED, TEXTUAL } from './fields.js'
 import type { FieldType } from './layout.js'
 import { checkSearchLimit, SEARCH_LIMITS } from './limits.js'
-import type { Checked, FieldQuery } from './query.js'
+import type { Checked, FieldQuery, Query } from './query.js'
 
 /** The types whose whole value is one term. */
 const WHOLE: readonly FieldType[] = [...ORDERED, 'fuzzyKeyword', 'flattened']
@@ -76,6 +76,19 @@ export function checkFieldQuery(scope: FieldScope, query: FieldQuery): FieldQuer
   }
 }
 
+/** A fuzzy text has no token for a word longer than `maxChars`, so a match looks for such a word as a substring. */
+export function withLongWords(test: FieldQuery<Checked>): Query<Checked> {
+  const { field } = test
+  const { analyzer } = field
+  if (test.type !== 'match' || analyzer?.type !== 'fuzzy') return test
+  const should = queryTerms(analyzer, test).map(
+    (text): FieldQuery<Checked> => ({ type: [...text].length > analyzer.maxChars ? 'phrase' : 'match', field, text }),
+  )
+  if (should.every(({ type }) => type === 'match')) return test
+  const least = test.operator === 'and' ? should.length : Math.min(test.minimumShouldMatch || 1, should.length)
+  return { type: 'bool', should, minimumShouldMatch: least }
+}
+
 export function checkMinimumShouldMatch(count: unknown): number {
   return checkInteger(count, 'The least number of matches', 0, SEARCH_LIMITS.queries, 'INVALID_QUERY')
 }
@@ -118,7 +131,9 @@ function checkPattern(
       text === '' ? { type: 'exists', field: field.path } : { type: 'phrase', field: field.path, text },
     )
   }
-  checkSearchLimit(type === 'prefix' ? 'prefixBytes' : 'patternBytes', sizeOf(text), `The size in bytes of ${what}`)
+  // The engine's limit is on the whole term, which in a flattened field starts with the path.
+  const size = sizeOf(field.type === 'flattened' && type === 'prefix' ? flattenedTerm(field.property, text) : text)
+  checkSearchLimit(type === 'prefix' ? 'prefixBytes' : 'patternBytes', size, `The size in bytes of ${what}`)
   // The tokens are in lower case, and these queries skip the analyzer.
   return { type, field, text: analyzer && !scope.lenient ? inIndexCase(analyzer, text) : text }
 }

@@ -1,6 +1,6 @@
 import { checkArray, checkInteger, checkRecord, quote } from '../arguments.js'
 import { fail } from '../errors.js'
-import { checkFieldQuery, checkMinimumShouldMatch } from './check-field-query.js'
+import { checkFieldQuery, checkMinimumShouldMatch, withLongWords } from './check-field-query.js'
 import { checkChoice, checkNumber, optional, refuseVectors } from './checks.js'
 import { stepOf } from './field-values.js'
 import { checkPoint, type FieldRef, FieldScope, liesWithin, NUMERIC, ORDERED } from './fields.js'
@@ -78,7 +78,8 @@ export class QueryChecker extends FieldScope {
     }
     const test = checkFieldQuery(this, query as FieldQuery)
     const { nestedIn } = within(test.field, level)
-    return nestedIn === level ? test : { type: 'nested', field: nestedIn as FieldRef, query: test, scoreMode: 'max' }
+    const own = this.lenient ? test : withLongWords(test)
+    return nestedIn === level ? own : { type: 'nested', field: nestedIn as FieldRef, query: own, scoreMode: 'max' }
   }
 
   #bool(query: BoolQuery, level: Level, depth: number): BoolQuery<Checked> {
@@ -92,10 +93,15 @@ export class QueryChecker extends FieldScope {
 
   #nested(query: NestedQuery, level: Level, depth: number): NestedQuery<Checked> {
     const field = within(this.indexed(query.field, 'the nested query', ['nested']), level)
+    const askedBefore = this.#withInnerHits.size
+    const inner = this.query(query.query, field, depth)
+    // The engine reports a child's inner hits only within its parent's.
+    if (this.#withInnerHits.size > askedBefore && !query.innerHits && !this.lenient)
+      fail(CODE, `A test within field ${quote(field.path)} asks for inner hits, so that field's test must ask too.`)
     return {
       type: 'nested',
       field,
-      query: this.query(query.query, field, depth),
+      query: inner,
       scoreMode: checkChoice(query.scoreMode ?? 'avg', NESTED_SCORE_MODES, "A nested query's scoreMode"),
       innerHits: optional(query.innerHits, (innerHits) => this.#innerHits(innerHits, field)),
     }

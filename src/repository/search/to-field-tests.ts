@@ -13,7 +13,7 @@ const OPERATORS: Record<string, (field: string, operand: unknown, test: Test) =>
   eq: (field, value) => ({ type: 'term', field, value }),
   ne: (field, value) => ({
     type: 'bool',
-    filter: [{ type: 'exists', field }],
+    must: [{ type: 'exists', field }],
     mustNot: [{ type: 'term', field, value }],
   }),
   in: (field, values) => ({ type: 'terms', field, values: Array.isArray(values) ? values.slice() : values }),

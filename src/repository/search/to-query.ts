@@ -16,6 +16,7 @@ import { checkDefined, walkWhere } from '../where.js'
 import { FIELD_OPERATORS, type Test, toFieldTests } from './to-field-tests.js'
 
 const CODE = 'INVALID_QUERY'
+const ALL: Query = { type: 'all' }
 const TEST_PROPERTIES = [...FIELD_OPERATORS, 'some', 'exists', 'orMissing']
 /** These may be `undefined`, since leaving them out finds no more rows. */
 const TEST_SETTINGS = ['boost', 'operator', 'minimumShouldMatch', 'scoreMode', 'innerHits']
@@ -36,7 +37,7 @@ export class QueryTranslator {
 
   where(where: unknown, parent = '', depth = 1): Query {
     checkSearchLimit('queryDepth', depth, 'The depth of the query')
-    return walkWhere<Query>(where, "'where'", {
+    const query = walkWhere<Query>(where, "'where'", {
       column: (name, test) => {
         checkSearchLimit('queries', ++this.#entries, 'The number of queries in the search')
         return name.startsWith('$')
@@ -47,6 +48,10 @@ export class QueryTranslator {
         kind === 'and' ? allOf(parts) : { type: 'bool', should: parts, minimumShouldMatch: 1 },
       not: noneOf,
     })
+    // With nothing but $prefer, every row passes, and scores as it would with no `where`.
+    return query.type === 'bool' && Object.keys(where as object).join() === '$prefer'
+      ? { ...query, must: [ALL] }
+      : query
   }
 
   /** The `where` of `owner`, if it has one. */
@@ -164,6 +169,7 @@ function allOf(parts: Query[]): Query {
   return parts.length === 1 ? (parts[0] as Query) : { type: 'bool', must: parts }
 }
 
+/** It scores 1, as a range does. The engine's own 0 would cancel every boost and score function. */
 function noneOf(query: Query): Query {
-  return { type: 'bool', mustNot: [query] }
+  return { type: 'bool', must: [ALL], mustNot: [query] }
 }
