@@ -143,6 +143,23 @@ describe.skipIf(cannotRun)('building and changing an index', () => {
     expect(await searching).toEqual({ 1: 'open' })
   })
 
+  test('a rebuild waits out a long transaction, and its status says so', async () => {
+    const { store, status } = await openNotes()
+    const before = await status()
+    let rebuilding: Promise<unknown> | undefined
+    await store.transaction(
+      async (tx) => {
+        await tx.table('notes').putRow({ id: 1, text: 'open' })
+        rebuilding = store.rebuildSearchIndex('notes', 'main').catch((error) => error)
+        await eventually(async () => expect((await status()).lastError?.message).toMatch(/long transaction on table/))
+      },
+      { timeoutMs: 50_000 },
+    )
+    expect(await rebuilding).toBeUndefined()
+    expect(await status()).toMatchObject({ phase: 'ready', rowCount: 1, lastError: undefined })
+    expect((await status()).engineIndex).not.toBe(before.engineIndex)
+  })
+
   test('a drain that runs out of time says so, and the next one goes on', async () => {
     const { repo, joinThroughRelay } = await openNotes()
     const { relay, other } = await joinThroughRelay()

@@ -10,6 +10,7 @@ import { isLive, type Mirror, readMirror, recordError } from '../../postgres/mir
 import { enqueue, readEntrySpan } from '../../postgres/mirror/outbox.js'
 import { observeMirrorStep } from '../telemetry/background.js'
 import { type MirrorContext, minVersionOf, toRecordedError, type Waiter } from './context.js'
+import { unlessHeldUp } from './reconcile.js'
 import { soundMarker } from './soundness.js'
 import { type Step, takeStep } from './steps.js'
 
@@ -83,7 +84,7 @@ export class Feeder {
     while (!waiter.settled) {
       const mirror = await readMirror(this.context.database, id)
       if (!mirror || !isLive(mirror) || mirror.phase === 'serving') break
-      if ((await this.advance(id, waiter)).state === 'ended') break
+      if ((await this.advance(id, waiter).catch(unlessHeldUp))?.state === 'ended') break
     }
   }
 

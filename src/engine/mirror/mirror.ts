@@ -9,7 +9,7 @@ import { runCall } from '../call.js'
 import { watchIndexes } from '../telemetry/background.js'
 import { type CatalogContext, toRecordedError, type Waiter } from './context.js'
 import { Feeder } from './feeder.js'
-import { boundOutbox, mirrorsOf, reconcile, stopFeeding } from './reconcile.js'
+import { boundOutbox, mirrorsOf, reconcile, stopFeeding, unlessHeldUp } from './reconcile.js'
 import { Router } from './router.js'
 import { checkIndexes, type SearchIndexCheck } from './soundness.js'
 import {
@@ -193,10 +193,12 @@ export class SearchMirror implements SearchTargets {
     }
   }
 
+  /** One that a long transaction holds up is left to a worker, or to the next drain. */
   async #removeEnded(mirrors: readonly Mirror[]): Promise<void> {
     for (const mirror of mirrors.filter((mirror) => !isLive(mirror))) {
       await stopFeeding(this.#context, mirror)
-      await this.#engine?.feeder.remove(mirror.id)
+        .then(() => this.#engine?.feeder.remove(mirror.id))
+        .catch(unlessHeldUp)
     }
   }
 

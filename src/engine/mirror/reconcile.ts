@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { newIndexName } from '../../elasticsearch/mirror/indexes.js'
-import { hasCode } from '../../model/errors.js'
+import { quote } from '../../model/arguments.js'
+import { fail, hasCode } from '../../model/errors.js'
 import { indexCutoff, startOfUtcDay } from '../../model/retention.js'
 import type { StoredSearchIndex, Table } from '../../model/table.js'
 import { readTables } from '../../postgres/catalog/entries.js'
@@ -101,8 +102,17 @@ export async function refeed(
       await updateMirrorIds(session, tableId)
     })
   } catch (error) {
+    if (hasCode(error, 'TIMEOUT')) {
+      const message = `A long transaction on table ${quote(tableName)} holds up a change to its search indexes.`
+      fail('TIMEOUT', message, { reason: 'fence', table: tableName })
+    }
     if (!hasCode(error, 'TABLE_NOT_FOUND')) throw error
   }
+}
+
+/** Throws any error but that of a {@link refeed} which a long transaction held up, and which can be tried again. */
+export function unlessHeldUp(error: unknown): undefined {
+  if (!hasCode(error, 'TIMEOUT') || error.details.reason !== 'fence') throw error
 }
 
 /** Stops writes from feeding a mirror that has ended, and deletes what they had left for it. */
@@ -122,7 +132,8 @@ export async function boundOutbox(context: CatalogContext): Promise<void> {
     logger.warn({ table: table.name, changes }, 'A search index has fallen too far behind, and will be rebuilt.')
     await replaceMirror(context, mirror.id, 'retired')
   }
-  for (const mirror of await readMirrors(database)) if (!isLive(mirror)) await stopFeeding(context, mirror)
+  for (const mirror of await readMirrors(database))
+    if (!isLive(mirror)) await stopFeeding(context, mirror).catch(unlessHeldUp)
 }
 
 async function planFor(
