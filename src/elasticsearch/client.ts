@@ -1,7 +1,8 @@
 import type { Client } from '@elastic/elasticsearch'
-import { isInteger, parse, stringify } from 'lossless-json'
+import { stringify } from 'lossless-json'
 import { abortedError, type CallOptions } from '../model/call.js'
 import { CellstoreError } from '../model/errors.js'
+import { parseExactJson } from '../model/search/exact-json.js'
 import type { ClientConfig } from './client-config.js'
 import { type EngineFailure, refusalError } from './client-errors.js'
 
@@ -16,9 +17,6 @@ export interface EngineRequest extends CallOptions {
   /** Gives whole numbers beyond 2^53 as `bigint`. */
   readonly lossless?: boolean | undefined
 }
-
-/** Only a number of 16 digits or more can lose any in `JSON.parse`, which is several times faster. */
-const LONG_NUMBER = /[:,[]-?\d{16,}[,\]}]/
 
 /** Elasticsearch 8 or 9, or OpenSearch, through the official client, which is loaded by the first request. */
 export class SearchClient {
@@ -56,7 +54,7 @@ export class SearchClient {
           headers: { accept: 'application/json', 'content-type': lines ? 'application/x-ndjson' : 'application/json' },
         },
       )
-      return (lossless && LONG_NUMBER.test(text) ? parse(text, null, exactNumber) : JSON.parse(text)) as T
+      return (lossless ? parseExactJson(text) : JSON.parse(text)) as T
     } catch (error) {
       throw controller.signal.aborted ? controller.signal.reason : translateError(error as Error)
     } finally {
@@ -93,11 +91,6 @@ async function createClient({ nodes, authorization, tls }: ClientConfig): Promis
       }
     },
   })
-}
-
-function exactNumber(text: string): number | bigint {
-  const number = Number(text)
-  return Number.isSafeInteger(number) || !isInteger(text) ? number : BigInt(text)
 }
 
 /** The client's error is not kept as `cause`: it holds the request, with its headers and its rows. */

@@ -10,8 +10,6 @@ import { SEARCH_LIMITS } from '../model/search/limits.js'
 import { INT64_MIN } from '../model/values.js'
 import { fieldName, millisName } from './search/mapping.js'
 
-export { indexBody } from './search/mapping.js'
-
 /** A row as the engine takes it. */
 export interface Document {
   /** 32 URL-safe characters that say nothing of the key. */

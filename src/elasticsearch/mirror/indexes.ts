@@ -3,8 +3,8 @@ import { fail } from '../../model/errors.js'
 import type { SearchLayout } from '../../model/search/layout.js'
 import type { SearchClient } from '../client.js'
 import { hasFailureType } from '../client-errors.js'
-import { indexBody } from '../document.js'
 import { scoringSettings } from '../search/distribution.js'
+import { indexBody } from '../search/mapping.js'
 
 /** How soon a mirrored row can be found. Set outright, since by default an idle index is not refreshed at all. */
 const REFRESH_INTERVAL = '400ms'
