@@ -3,7 +3,14 @@ import { quote } from './arguments.js'
 import { CellstoreError } from './errors.js'
 import { describeKey } from './keys.js'
 import { outlives } from './retention.js'
-import { checkSchema, type DeclaredColumn, OPTION_NAMES, type SearchIndexSchema, type TableSchema } from './schema.js'
+import {
+  checkSchema,
+  type DeclaredColumn,
+  type Demands,
+  OPTION_NAMES,
+  type SearchIndexSchema,
+  type TableSchema,
+} from './schema.js'
 import type { Table } from './table.js'
 
 /** One difference between a definition and its table. */
@@ -21,6 +28,7 @@ export type Exposure =
   | { readonly kind: 'rows' }
   | { readonly kind: 'history'; readonly maxVersions: number }
   | { readonly kind: 'column'; readonly column: string }
+  | { readonly kind: 'demands'; readonly added: Demands }
 
 export interface TablePlan {
   /** The table once the plan is applied. */
@@ -70,6 +78,18 @@ export function planTable(defined: TableSchema, table: Table | undefined): Table
   const columns = namesIn((schema) => schema.columns).map((name) =>
     merge(`columns.${name}`, (schema) => named(schema.columns, name), columnExposure),
   )
+  for (const demands of defined.demands ?? []) {
+    const path = `${defined.name}.columns.${demands.name}`
+    const before = named(table.applied?.demands ?? [], demands.name)
+    const added = addedDemands(before, demands, named(table.columns, demands.name) !== undefined)
+    if (!added) continue
+    const exposure = { kind: 'demands', added } as const
+    const at = changes.findIndex((change) => change.path === path)
+    const change = changes[at]
+    if (!change) changes.push({ path, current: before, defined: demands, exposure })
+    else if (!change.exposure || added.required)
+      changes[at] = { ...change, exposure: change.exposure ? { kind: 'rows' } : exposure }
+  }
   const secondaryIndexes = namesIn((schema) => schema.secondaryIndexes).map((name) => {
     const key = merge(`secondaryIndexes.${name}`, (schema) => named(schema.secondaryIndexes, name)?.key)
     return key && { ...named(table.secondaryIndexes, name), name, key }
@@ -117,6 +137,18 @@ function named<T extends { name: string }>(list: readonly T[], name: string): T 
 function optionExposure(name: string, from: number, to: number): Exposure | undefined {
   if (name === 'timeToLive' && outlives(from, to)) return { kind: 'rows' }
   return name === 'maxVersions' && to < from ? { kind: 'history', maxVersions: to } : undefined
+}
+
+/** What `after` demands and `before` did not. A new column is taken to hold no values, so that adding one reads no rows. */
+function addedDemands(before: Demands | undefined, after: Demands, declared: boolean): Demands | undefined {
+  const { name, required, safe, oneOf } = after
+  const narrower = oneOf && !before?.oneOf?.every((value) => oneOf.includes(value))
+  const added = {
+    ...(required && !before?.required && { required }),
+    ...(declared && safe && !before?.safe && { safe }),
+    ...(declared && narrower && { oneOf }),
+  }
+  return Object.keys(added).length > 0 ? { name, ...added } : undefined
 }
 
 function columnExposure(from: DeclaredColumn | undefined, to: DeclaredColumn | undefined): Exposure | undefined {

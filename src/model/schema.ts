@@ -16,6 +16,15 @@ export interface DeclaredColumn {
   readonly enforced?: boolean
 }
 
+/** What a definition's typed reads demand of a column, beyond its type. Storage does not enforce it. */
+export interface Demands {
+  readonly name: string
+  readonly required?: true
+  /** An integer must be one that a `number` holds. */
+  readonly safe?: true
+  readonly oneOf?: readonly string[]
+}
+
 export interface SecondaryIndexSchema {
   readonly name: string
   /** The declared columns. The table's remaining key columns follow them in the index's order. */
@@ -48,6 +57,8 @@ export interface TableSchema {
   readonly secondaryIndexes: readonly SecondaryIndexSchema[]
   readonly searchIndexes: readonly SearchIndexSchema[]
   readonly stream?: StreamSchema | undefined
+  /** Only a definition has these. */
+  readonly demands?: readonly Demands[]
 }
 
 export const DEFAULT_OPTIONS: TableOptions = {

@@ -71,7 +71,7 @@ export function nextEntry<Entry extends Omit<Table, 'id'>>(table: Entry, target:
 }
 
 /** The entry of a new table. */
-export function firstEntry(target: TableTarget, now: number): Omit<Table, 'id'> {
+export function firstEntry({ demands: _, ...target }: TableTarget, now: number): Omit<Table, 'id'> {
   const empty = { secondaryIndexes: [], searchIndexes: [], stream: undefined, lastPartId: 0 }
   return nextEntry({ annotations: {}, ...target, ...empty, revision: 0, createdAt: now }, target, now)
 }

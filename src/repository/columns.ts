@@ -140,7 +140,7 @@ export const col = {
     const allowed = new Set<unknown>(values)
     const misfit = new Misfit(`expected one of ${values.slice(0, 20).map(quote).join(', ')}`)
     const check = (value: unknown): unknown => (allowed.has(value) ? value : misfit)
-    return column('enum', { type: 'string', write: check, read: check })
+    return column('enum', { type: 'string', oneOf: [...values], write: check, read: check })
   },
   /** JSON, stored as text and checked on every write and read by a Standard Schema validator (Zod, Valibot, ArkType). */
   json<Schema extends StandardSchemaV1>(

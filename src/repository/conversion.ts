@@ -13,6 +13,7 @@ export class Misfit {
 
 /** Both directions between a column's values in TypeScript and in storage. */
 export interface Conversion extends Omit<DeclaredColumn, 'name'> {
+  readonly oneOf?: readonly string[]
   write(input: unknown): unknown | Misfit
   read(stored: Value): unknown | Misfit
 }

@@ -6,6 +6,7 @@ import {
   checkSchema,
   DEFAULT_OPTIONS,
   type DeclaredColumn,
+  type Demands,
   OPTION_NAMES,
   type SearchIndexSchema,
   type SecondaryIndexSchema,
@@ -136,6 +137,7 @@ export function defineTable(name: string, spec: TableSpec): TableDefinition {
     ),
     searchIndexes: specsOf(searchIndexes, 'searchIndexes').map(([name, index]) => toSearchIndex(name, index, base)),
     ...(stream && { stream: toStream(stream) }),
+    demands: Object.entries<Column>(columns).map(([name, column]) => demandsOf(name, column)),
   })
   const mapper = RowMapper.typed(schema, key, columns, checkBoolean(extraColumns, 'extraColumns', 'INVALID_SCHEMA'))
   const [required] = mapper.required
@@ -192,6 +194,15 @@ export function toStream(spec: true | StreamSpec, current?: StreamSchema): Strea
 
 function declare(name: string, { conversion: { type, format } }: Column): DeclaredColumn {
   return { name, type, ...(format && { format }) }
+}
+
+function demandsOf(name: string, { kind, modifier, conversion: { oneOf } }: Column): Demands {
+  return {
+    name,
+    ...(modifier === 'required' && { required: true }),
+    ...(kind === 'integer' && { safe: true }),
+    ...(oneOf && { oneOf }),
+  }
 }
 
 function specsOf<T>(specs: Readonly<Record<string, T>>, what: string): [string, T][] {

@@ -22,7 +22,7 @@ import { toSearchIndex } from '../repository/definition.js'
 import { RowMapper } from '../repository/mapper.js'
 import type { Page } from '../repository/options.js'
 import type { SearchIndexSpec } from '../repository/search/definition.js'
-import { refuseTaken, TableStore } from './table-store.js'
+import { checkOptions, refuseTaken, TableStore } from './table-store.js'
 
 /** A search index's definition. */
 export interface SearchIndexInfo extends SearchLayout {
@@ -129,7 +129,7 @@ export class SearchStore extends TableStore {
       const index = findIndex(table, current.searchIndexes, name)
       return { ...current, searchIndexes: current.searchIndexes.filter((other) => other !== index) }
     }
-    return activity.run(() => admin.alter(table, without, options).then(() => mirror.tidy()))
+    return activity.run(() => admin.alter(table, without, checkOptions(options)).then(() => mirror.tidy()))
   }
 
   override deleteTable(name: string, options?: CallOptions & { readonly cascade?: boolean }): Promise<void> {
@@ -140,7 +140,7 @@ export class SearchStore extends TableStore {
   listSearchIndexes(table?: string, options?: CallOptions): Promise<SearchIndexInfo[]> {
     const { activity, catalog, timeoutMs } = this.engine
     return activity.run(() =>
-      runCall(options, timeoutMs, async () => {
+      runCall(checkOptions(options), timeoutMs, async () => {
         const tables = table === undefined ? await catalog.list() : [await catalog.load(table)]
         return tables.flatMap((table) => table.searchIndexes.map((index) => toIndexInfo(table, index)))
       }),
@@ -149,7 +149,7 @@ export class SearchStore extends TableStore {
 
   /** An index's definition and status. It changes nothing, and works while the engine is down. */
   async describeSearchIndex(table: string, name: string, options?: CallOptions): Promise<SearchIndexDescription> {
-    const state = await this.engine.mirror.describe(table, name, options)
+    const state = await this.engine.mirror.describe(table, name, checkOptions(options))
     return { ...toIndexInfo(state.table, state.index), ...state.status }
   }
 
@@ -197,16 +197,16 @@ export class SearchStore extends TableStore {
   }
 
   /** Finds out whether this database was restored or copied, or the engine has lost data. It changes nothing. */
-  checkSearchIndexes(options?: CallOptions): Promise<SearchIndexCheck> {
-    return this.engine.mirror.check(options)
+  async checkSearchIndexes(options?: CallOptions): Promise<SearchIndexCheck> {
+    return this.engine.mirror.check(checkOptions(options))
   }
 
   /**
    * Gives a copy of a database its own identity: it lets go of the original's indexes without touching them, and
    * builds its own. Returns the engine's names of the indexes that it let go of.
    */
-  detachSearchIndexes(options?: CallOptions): Promise<string[]> {
-    return this.engine.mirror.detach(options)
+  async detachSearchIndexes(options?: CallOptions): Promise<string[]> {
+    return this.engine.mirror.detach(checkOptions(options))
   }
 
   #change(
@@ -217,7 +217,11 @@ export class SearchStore extends TableStore {
   ): Promise<SearchIndexInfo> {
     const { activity, admin } = this.engine
     return activity.run(async () => {
-      const changed = await admin.alter(table, (current) => ({ ...current, searchIndexes: edit(current) }), options)
+      const changed = await admin.alter(
+        table,
+        (current) => ({ ...current, searchIndexes: edit(current) }),
+        checkOptions(options),
+      )
       return toIndexInfo(changed, findIndex(table, changed.searchIndexes, name))
     })
   }

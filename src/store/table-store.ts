@@ -140,7 +140,7 @@ export class TableStore extends Scope {
 }
 
 /** Takes only a call's options and the named flags. */
-function checkOptions<Options extends CallOptions>(
+export function checkOptions<Options extends CallOptions>(
   options: Options | undefined,
   ...flags: string[]
 ): Options | undefined {

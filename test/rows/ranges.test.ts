@@ -108,6 +108,22 @@ describe.each(backends)('on %s', (backend) => {
     expect(await codeOf(scan.next())).toBe('ABORTED')
   })
 
+  test('a page of rows with huge heads is cut short, and the scan goes on', async () => {
+    const table = defineTable(uniqueName(), { key: { id: col.integer() }, extraColumns: true })
+    const repo = await fixture.create(table)
+    const cells = Object.fromEntries(Array.from({ length: 900 }, (_, at) => [`c${at}`, 'x'.repeat(4000)]))
+    await repo.putRows([0, 1, 2, 3, 4, 5, 6].map((id) => ({ id, ...cells })))
+    const { key } = table.schema
+    const page = await fixture.store.engine.rows.scan(table.mapper.ref, {
+      range: {},
+      order: key,
+      query: {},
+      limit: 100,
+    })
+    expect(page.scanned).toBe(5)
+    expect((await collect(repo.getRange())).map(({ id }) => id)).toEqual([0, 1, 2, 3, 4, 5, 6])
+  })
+
   test('large rows are fetched a few at a time', async () => {
     const table = defineTable(uniqueName(), spec)
     const repo = await fixture.create(table)

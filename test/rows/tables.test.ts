@@ -88,6 +88,7 @@ describe.each(backends)('on %s', (backend) => {
       store.updateTable(table.name, {}, { maxVersions: 2 }),
       store.createTable(table, { ifExists: false }),
       store.listTables({ prefix: 'a' }),
+      store.createSearchIndex(table.name, 'i', { fields: { note: 'text' } }, { wait: true }),
       store.splitPoints(table.name, 1024, null),
       store.transaction(undefined),
       store.repository(table).getPage({ onInvalidRow: 'skip' }),
@@ -95,6 +96,30 @@ describe.each(backends)('on %s', (backend) => {
     expect(await Promise.all(calls.map(codeOf))).toEqual(calls.map(() => 'INVALID_ARGUMENT'))
     await expect(store.repository(table).putRows(Promise.resolve([]))).rejects.toThrow('not a Promise')
   })
+
+  test.each([
+    ['required', col.string(), col.string().required(), { n: 'a' }, {}],
+    ['required, and new', undefined, col.string().required(), { n: 'a' }, {}],
+    ['required, and retyped', col.double(), col.string().required(), undefined, {}],
+    ['integer', col.bigint(), col.integer(), { n: 5n }, { n: 2n ** 60n }],
+    ['fewer values', col.enum(['a', 'b']), col.enum(['a', 'c']), { n: 'a' }, { n: 'b' }],
+    ['enum', col.string(), col.enum(["a'\0"]), { n: "a'\0" }, { n: 'i' }],
+  ])(
+    'sync needs consent to narrow a column to %s, only if a row would not fit',
+    async (_, wide, narrow, fits, misfit) => {
+      for (const [row, code] of [
+        [fits, 'ok'],
+        [misfit, 'CONSENT_REQUIRED'],
+      ]) {
+        const name = uniqueName()
+        await sync(name, { columns: wide && { n: wide } })
+        if (row) await fixture.store.table(name).putRow({ id: 1, ...row })
+        expect(await codeOf(sync(name, { columns: { n: narrow } }))).toBe(code)
+        await sync(name, { columns: { n: narrow } }, { allowDataLoss: [`${name}.columns.n`] })
+        expect((await sync(name, { columns: { n: narrow } }, { mode: 'plan' })).changes).toEqual([])
+      }
+    },
+  )
 
   test('sync can only plan, or only check', async () => {
     const name = uniqueName()

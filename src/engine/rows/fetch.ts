@@ -79,7 +79,7 @@ export async function fetchPage(on: TableSession, ref: TableRef, request: ScanRe
       rows.push({ ...row, position })
   }
   const scanned = fetched.rows.length
-  const ended = scanned === heads.rows.length && scanned < limit
+  const ended = heads.ended && scanned === heads.rows.length
   return {
     rows,
     last: ended ? undefined : placeOf(heads.rows[scanned - 1] as StoredRow),

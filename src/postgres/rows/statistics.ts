@@ -1,3 +1,4 @@
+import { encodeValue } from '../../model/codec.js'
 import { type Key, keyFromTexts } from '../../model/keys.js'
 import type { Exposure } from '../../model/plan.js'
 import type { Table } from '../../model/table.js'
@@ -72,16 +73,30 @@ export async function holdsExposedData(
   cutoff: number,
 ): Promise<boolean> {
   const { heads } = new StorageNames(session.schema, table)
-  const condition =
-    exposure.kind === 'history'
-      ? `depth >= ${exposure.maxVersions}`
-      : exposure.kind === 'column'
-        ? `data ? ${quoteLiteral(exposure.column)}`
-        : 'true'
-  const found = await session.query(unhurried(`select from ${heads} where version >= $1 and ${condition} limit 1`), [
-    cutoff,
-  ])
-  return found.length > 0
+  const text = `select from ${heads} where version >= $1 and (${exposedBy(exposure)}) limit 1`
+  return (await session.query(unhurried(text), [cutoff])).length > 0
+}
+
+function exposedBy(exposure: Exposure): string {
+  switch (exposure.kind) {
+    case 'rows':
+      return 'true'
+    case 'history':
+      return `depth >= ${exposure.maxVersions}`
+    case 'column':
+      return `data ? ${quoteLiteral(exposure.column)}`
+    case 'demands': {
+      const { name, required, safe, oneOf } = exposure.added
+      const value = `data->${quoteLiteral(name)}`
+      const listed = oneOf && quoteLiteral(`[${oneOf.map(encodeValue).join(',')}]`)
+      const misfits = [
+        required && `${value} is null`,
+        safe && `${value}->'i' is not null`,
+        listed && `not ${value} <@ ${listed}`,
+      ]
+      return misfits.filter(Boolean).join(' or ')
+    }
+  }
 }
 
 /** Keys, from a sample and in order, that cut the table into stretches of about `bytes` each. */

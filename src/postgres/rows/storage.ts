@@ -37,6 +37,9 @@ const NONE_LOST: ReadonlySet<string> = new Set()
 /** Past a lock wait, how long Postgres may take to say that the wait timed out. */
 const ANSWER_MS = 5000
 
+/** A scan keeps no more heads than this. Its callers size the next page by what they got. */
+const SCAN_BYTES = 16 * 1024 * 1024
+
 /** The statements that read and write one table's rows, compiled once. */
 export class RowStorage {
   readonly table: Table
@@ -79,21 +82,32 @@ export class RowStorage {
         )
   }
 
-  /** Reads the heads of the first `limit` rows of a range, passing over those older than `cutoff`. */
-  scan(
+  /** Reads the heads of the first `limit` rows of a range, passing over those older than `cutoff`; fewer if they are huge. */
+  async scan(
     session: Session,
     order: readonly SortColumn[],
     range: Range,
     cutoff: number,
     limit: number,
-  ): Promise<Snapshot<StoredRow[]>> {
+  ): Promise<Snapshot<StoredRow[]> & { readonly ended: boolean }> {
     const { names, table } = this
     const { text, parameters } = rangeQuery(names, order, range, cutoff, limit)
     const header = `select (${headerText(names)})${', null'.repeat(table.key.length)}`
     const rows: StoredRow[] = []
-    return snapshot(session, { text: `${header} union all (${text})` }, parameters, rows, (row, fields) => {
-      rows.push(decodeRow(keyFromTexts(table.key, fields.slice(1) as string[]), row))
-    })
+    let [found, bytes] = [0, 0]
+    const heads = await snapshot(
+      session,
+      { text: `${header} union all (${text})` },
+      parameters,
+      rows,
+      (row, fields) => {
+        found++
+        if (bytes > SCAN_BYTES) return
+        bytes += row.length
+        rows.push(decodeRow(keyFromTexts(table.key, fields.slice(1) as string[]), row))
+      },
+    )
+    return { ...heads, ended: found === rows.length && found < limit }
   }
 
   /** Stores rows that are sorted by `byLockOrder`. */
