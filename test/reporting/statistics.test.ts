@@ -49,3 +49,15 @@ test('an estimate of a large table comes from a sample', async () => {
   expect(estimated).toBe(true)
   expect(Math.abs(lost.rows - 2000)).toBeLessThan(500)
 })
+
+test('a few rows with long histories are counted whole, since a sample would miss them or multiply them', async () => {
+  await fixture.create(define('deep'))
+  await fixture.store.updateTable('deep', { maxVersions: 1000 })
+  const s = Array.from({ length: 1000 }, (_, at) => ({ version: T0 - at * 3_600_000, value: 'x'.repeat(1500) }))
+  for (let id = 0; id < 7; id++) await fixture.store.table('deep').putVersions({ id }, { s })
+  expect(await retentionLoss(fixture.store.engine, 'deep', { timeToLive: days(1) }, { estimate: true })).toEqual({
+    readable: { rows: 7, versions: 7000 },
+    lost: { rows: 0, versions: 7 * 975 },
+    estimated: false,
+  })
+})

@@ -22,7 +22,8 @@ export interface Counts {
   readonly estimated: boolean
 }
 
-const MAX_SHRINK = 8
+/** A sample takes whole pages of heads, and so says nothing unless it takes many. */
+const LEAST_SAMPLE_BYTES = 1024 * 1024
 
 /** Two amounts: what is readable now and stays so under `proposed`, and what does not. */
 export function countLoss(
@@ -62,11 +63,7 @@ async function countReadable(
 ): Promise<Counts> {
   const names = new StorageNames(session.schema, table)
   const { maxVersions } = table.options
-  const headPercent = estimate ? await samplePercent(session, names, 'heads') : 100
-  // Long histories shrink the sample, but never to so few heads that it says nothing.
-  const percent = estimate
-    ? Math.max(headPercent / MAX_SHRINK, Math.min(headPercent, await samplePercent(session, names, 'cells')))
-    : 100
+  const percent = estimate ? await estimatePercent(session, names) : 100
   const older = olderVersions(names, String(cutoff), String(maxVersions), 'c.version')
   const heads = names.distributed
     ? gatheredHeads(names, percent, true)
@@ -90,4 +87,10 @@ async function countReadable(
   const scaled = (count: unknown): number => Math.round((Number(count) * 100) / percent)
   for (const [at, rows, versions] of results) amounts[Number(at)] = { rows: scaled(rows), versions: scaled(versions) }
   return { amounts, estimated: percent < 100 }
+}
+
+/** Long histories shrink the sample, but a table of few rows is read whole however long they are. */
+async function estimatePercent(session: Session, names: StorageNames): Promise<number> {
+  const [heads, cells] = [await samplePercent(session, names, 'heads'), await samplePercent(session, names, 'cells')]
+  return Math.max(Math.min(heads, cells), await samplePercent(session, names, 'heads', LEAST_SAMPLE_BYTES))
 }
