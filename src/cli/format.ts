@@ -1,17 +1,16 @@
 import stringWidth from 'string-width'
 import { bytesToText, encodeValue } from '../model/codec.js'
-import { FOREVER, SECONDS_PER_DAY } from '../model/retention.js'
+import { FOREVER } from '../model/retention.js'
 import type { Value } from '../model/values.js'
+import { count, escapeUnprintable, exactly, showDouble, UNPRINTABLE } from '../model/wording.js'
 
-/** What a terminal would act on: control characters, and those that break a line or turn its direction. */
-const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
+export { count, showBytes, showDuration, showNumber } from '../model/wording.js'
+
 const NOT_ASCII = /[^ -~]/
 
 /** Text that a terminal can only show. Line feeds stay. */
 export function printable(text: string): string {
-  return text.replace(UNPRINTABLE, (character) =>
-    character === '\n' ? character : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  )
+  return escapeUnprintable(text, '\n')
 }
 
 /** JSON in which an integer beyond 2^53 is `{"i":"…"}` and bytes are `{"b":"…"}`, so that any parser keeps them. */
@@ -30,7 +29,7 @@ export function toJson(data: unknown, indent?: number): string {
 /** A stored value on one line. A double always shows that it is one, and text is quoted where it could be misread. */
 export function showValue(value: Value): string {
   if (typeof value === 'object') return `base64:${bytesToText(value, 'base64')}`
-  if (typeof value === 'number') return Object.is(value, -0) ? '-0.0' : String(value).replace(/^-?\d+$/, '$&.0')
+  if (typeof value === 'number') return showDouble(value)
   if (typeof value !== 'string') return String(value)
   const plain = !/^$|^["\s]|\s$|^base64:/.test(value) && value.search(UNPRINTABLE) < 0
   return plain ? value : printable(JSON.stringify(value))
@@ -64,35 +63,9 @@ function widthOf(text: string): number {
   return NOT_ASCII.test(text) ? stringWidth(text) : text.length
 }
 
-/** A count with its noun, as in `1,200 rows`. */
-export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${showNumber(amount)} ${amount === 1 ? noun : plural}`
-}
-
-export function showNumber(amount: number): string {
-  return amount.toLocaleString('en-US')
-}
-
-export function showBytes(bytes: number): string {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10))
-  return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${'KMGT'[power - 1]}B`
-}
-
 /** A TTL or an offset, exactly. */
 export function showSeconds(seconds: number): string {
-  if (seconds === FOREVER) return 'for ever'
-  return seconds % SECONDS_PER_DAY === 0 ? count(seconds / SECONDS_PER_DAY, 'day') : `${showNumber(seconds)} s`
-}
-
-/** A length of time, roughly. */
-export function showDuration(ms: number): string {
-  const seconds = Math.round(ms / 1000)
-  if (ms < 1000) return `${Math.round(ms)} ms`
-  if (seconds < 120) return `${seconds} s`
-  if (seconds < 7200) return `${Math.round(seconds / 60)} min`
-  return seconds < 2 * SECONDS_PER_DAY
-    ? `${Math.round(seconds / 3600)} h`
-    : count(Math.round(seconds / SECONDS_PER_DAY), 'day')
+  return seconds === FOREVER ? 'for ever' : count(...exactly(seconds))
 }
 
 /** Milliseconds as UTC. A version can lie beyond the last date, and then has no time to show. */

@@ -1,5 +1,5 @@
 import { retentionLoss } from '../engine/catalog/retention-report.js'
-import { outlives, type TableOptions } from '../model/retention.js'
+import { keepsLess, type TableOptions } from '../model/retention.js'
 import type { StreamSchema, TableSchema } from '../model/schema.js'
 import type { Cli } from './cli.js'
 import { count, showNumber, showSeconds } from './format.js'
@@ -7,7 +7,7 @@ import { count, showNumber, showSeconds } from './format.js'
 /** How much of a table other options would make unreadable at once; `undefined` if it is certainly nothing. */
 export async function describeLoss(cli: Cli, table: TableSchema, next: TableOptions): Promise<string | undefined> {
   const { name, options } = table
-  if (!outlives(options.timeToLive, next.timeToLive) && next.maxVersions >= options.maxVersions) return undefined
+  if (!keepsLess(next, options)) return undefined
   const { engine } = await cli.store()
   const measure = (estimate: boolean) => retentionLoss(engine, name, next, { ...cli.longCall, estimate })
   const { lost, readable, estimated } = await cli.progress('Counting what this would hide', async () => {

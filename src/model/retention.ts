@@ -60,6 +60,11 @@ export function outlives(a: number, b: number): boolean {
   return b !== FOREVER && (a === FOREVER || a > b)
 }
 
+/** True if going from `current` to `next` can make stored versions unreadable (R5). */
+export function keepsLess(next: TableOptions, current: TableOptions): boolean {
+  return outlives(current.timeToLive, next.timeToLive) || next.maxVersions < current.maxVersions
+}
+
 /** True if no update can leave a row's cells with different ages (R10). */
 export function writesWholeRows({ allowUpdate, updateFullRow }: TableOptions): boolean {
   return !allowUpdate || updateFullRow

@@ -56,6 +56,25 @@ describe.skipIf(noBrowser)('rows', () => {
     expect(await page.getByRole('alert').innerText()).toContain('<img src=x')
   })
 
+  test('keys that differ look different', async () => {
+    const { table, path } = await create({ id: col.string() })
+    const long = 'https://example.com/'.repeat(50)
+    await table.putRows([' ', 'a', 'a\n', 'a ', `${long}1`, `${long}2`, 'x\u202egpj.exe'].map((id) => ({ id })))
+    const page = await open(fixture.store, `${path}/rows`)
+    expect((await cells(page, 'Rows')).flat()).toEqual([
+      '␣',
+      'a',
+      'a↵',
+      'a␣',
+      `${long}1`,
+      `${long}2`,
+      'x\\u202egpj.exe',
+    ])
+    await press(page, `${long}2`)
+    expect(await page.getByRole('heading', { level: 2 }).innerText()).toBe(`Row ${long}2`)
+    expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true)
+  })
+
   test('a timestamp in the key is typed as it is shown', async () => {
     const { table, path } = await create({ at: col.timestamp() })
     await table.putRows([{ at: T0 }, { at: T0 + 1 }])

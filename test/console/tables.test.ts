@@ -129,8 +129,10 @@ describe.skipIf(noBrowser)('tables, their options and their retention', () => {
 
     const card = page.getByRole('region', { name: 'Table TTL job', exact: true })
     expect(await figures(card)).toMatchObject({ 'Last run': 'never' })
+    expect(await card.getByRole('status').innerText()).toContain('No process seems to be running the jobs')
     await press(page, 'Run now', card)
     expect(await figures(card)).toEqual({ 'Last run': 'just now', 'Next run': 'in 30 seconds' })
+    expect(await card.getByRole('status').count()).toBe(0)
     const [[, rows, versions]] = await cells(page, 'Runs of the Table TTL job')
     expect([rows, versions].map((text) => text.split(' ')[0])).toEqual(['2', '4'])
   })

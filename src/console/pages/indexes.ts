@@ -1,6 +1,7 @@
 import { html } from 'hono/html'
 import type { SearchIndexStatus } from '../../engine/mirror/status.js'
-import { countText, plural, spanText, ttlText } from '../view/format.js'
+import { showDuration } from '../../model/wording.js'
+import { countText, plural, ttlText } from '../view/format.js'
 import { badge, emptyState, grid, muted } from '../view/parts.js'
 import { type Content, type Html, indexLink, type Page, type TableVisit, tableLink } from '../visit.js'
 
@@ -40,5 +41,5 @@ export function searchableText({ rowCount }: SearchIndexStatus): Content {
 }
 
 export function lagText({ backlog, oldestPendingMs }: SearchIndexStatus): string {
-  return backlog === 0 ? 'none' : `${spanText(oldestPendingMs)}, ${plural(backlog, 'change')}`
+  return backlog === 0 ? 'none' : `${showDuration(oldestPendingMs)}, ${plural(backlog, 'change')}`
 }

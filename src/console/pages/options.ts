@@ -1,6 +1,6 @@
 import { html } from 'hono/html'
 import { CellstoreError } from '../../model/errors.js'
-import { FOREVER, outlives, type TableOptions } from '../../model/retention.js'
+import { FOREVER, keepsLess, type TableOptions } from '../../model/retention.js'
 import { checkSchema, OPTION_NAMES } from '../../model/schema.js'
 import { changeForm, durationValues, Form, hidden, type Refusal, readCount, readDuration } from '../view/forms.js'
 import { type Answer, attempt, type Page, type TableVisit, tableLink } from '../visit.js'
@@ -27,8 +27,7 @@ export async function saveOptions(visit: TableVisit): Promise<Answer> {
   if (checked instanceof CellstoreError) return refuse(checked)
   if (current.allowUpdate && !next.allowUpdate && !params.has('risk'))
     return optionsForm(visit, params, { field: 'risk', message: 'Tick this box to turn updates off.' })
-  const hides = outlives(current.timeToLive, next.timeToLive) || next.maxVersions < current.maxVersions
-  if (hides && params.get('action') !== 'apply') return reviewLoss(visit, next, changed)
+  if (keepsLess(next, current) && params.get('action') !== 'apply') return reviewLoss(visit, next, changed)
 
   const changes = Object.fromEntries(changed.map((name) => [name, next[name]]))
   const saved = await attempt(() => store.updateTable(table.name, changes))

@@ -51,7 +51,7 @@ function jobCard(visit: TableVisit, { job, lastRun, nextRunAt, history }: JobSta
   ]
   const list = grid(`Runs of the ${title}`, headings, runs)
   const next = nextRunAt === undefined ? muted('not planned') : nextRunAt > now ? when(nextRunAt, now) : 'due now'
-  const overdue = nextRunAt !== undefined && nextRunAt < now - OVERDUE_MS && job === 'table-ttl'
+  const overdue = job === 'table-ttl' && (nextRunAt ?? table.createdAt) < now - OVERDUE_MS
   return html`<section class="card" aria-label="${title}">
     <div class="line">
       <h2 class="grow">${title}</h2>

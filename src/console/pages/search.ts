@@ -4,7 +4,7 @@ import { findIndex } from '../../model/schema.js'
 import { parseExactJson } from '../../model/search/exact-json.js'
 import { toScalar } from '../../model/search/field-values.js'
 import type { FieldType, SearchField } from '../../model/search/layout.js'
-import { plural } from '../view/format.js'
+import { plural, readTime } from '../view/format.js'
 import { Form } from '../view/forms.js'
 import { choiceLinks, emptyState, errorNotice, pager } from '../view/parts.js'
 import { rowsGrid } from '../view/values.js'
@@ -72,9 +72,27 @@ async function search(
 
 function valueTest(fields: readonly SearchField[], name: string | null, text: string): object {
   const field = fields.find((field) => field.name === name) ?? fail('INVALID_QUERY', 'Choose a field of this index.')
-  const converts = field.type === 'long' || field.type === 'double' || field.type === 'boolean'
-  const value = converts ? (toScalar(field, text.trim(), true) ?? text) : text
-  return { [field.name.replace(/^(and|or|not)$/, '$$$1')]: field.type === 'text' ? { match: text } : value }
+  const test = field.type === 'text' ? { match: text } : readValue(field, text)
+  return { [field.name.replace(/^(and|or|not)$/, '$$$1')]: test }
+}
+
+/** What was typed, or pasted from a page, in the field's type. Anything else stays text, for the store to refuse. */
+function readValue(field: SearchField, text: string): unknown {
+  const trimmed = text.trim()
+  switch (field.type) {
+    case 'long':
+    case 'double':
+    case 'boolean':
+    case 'ip':
+      return toScalar(field, trimmed.toLowerCase(), true) ?? text
+    case 'date': {
+      if (toScalar(field, trimmed, false) !== undefined) return trimmed
+      const time = readTime(text)
+      return time !== undefined ? new Date(time) : /^-?\d+$/.test(trimmed) ? BigInt(trimmed) : text
+    }
+    default:
+      return text
+  }
 }
 
 function readJson(text: string): unknown {

@@ -1,8 +1,9 @@
 import { html } from 'hono/html'
 import pLimit from 'p-limit'
 import { CellstoreError } from '../../model/errors.js'
+import { showBytes } from '../../model/wording.js'
 import type { TableDescription, TableInfo } from '../../store/descriptions.js'
-import { bytesText, countText, plural, ttlText } from '../view/format.js'
+import { countText, plural, ttlText } from '../view/format.js'
 import { readCount } from '../view/forms.js'
 import { updatesText } from '../view/layout.js'
 import { emptyState, grid, muted, pager } from '../view/parts.js'
@@ -55,7 +56,7 @@ function cellsOf(table: TableInfo, size: TableDescription | CellstoreError): Con
       ? [html`<span class="muted" title="${size.message}">unknown</span>`, '']
       : [
           countText(size.rowCount, size.estimated),
-          html`<span title="${bytesText(size.historyBytes)} of it is history">${bytesText(size.bytes)}</span>`,
+          html`<span title="${showBytes(size.historyBytes)} of it is history">${showBytes(size.bytes)}</span>`,
         ]
   const indexes = table.searchIndexes.map(
     ({ name }, at) => html`${at > 0 && ', '}<a href="${indexLink(table, name)}">${name}</a>`,

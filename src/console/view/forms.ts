@@ -1,8 +1,8 @@
 import { html } from 'hono/html'
 import { getOwn } from '../../model/arguments.js'
 import { FOREVER } from '../../model/retention.js'
+import { exactly, TIME_UNITS } from '../../model/wording.js'
 import type { Content, Html, Visit } from '../visit.js'
-import { inUnits, UNITS } from './format.js'
 
 /** Why a form was refused, and what would work. */
 export interface Refusal {
@@ -38,7 +38,7 @@ export class Form {
 
   /** A number with its unit. {@link readDuration} reads it. */
   duration(name: string, label: string, hint: Content, placeholder = ''): Html {
-    const units = Object.keys(UNITS).map((unit) => `${unit}s`)
+    const units = Object.keys(TIME_UNITS).map((unit) => `${unit}s`)
     const unit = html`<select name="${name}Unit" aria-label="Unit of ${label}">${choicesOf(units, this.#values.get(`${name}Unit`))}</select>`
     return this.#field(
       name,
@@ -93,7 +93,7 @@ export function choicesOf(choices: readonly string[], chosen: string | null): Ht
 /** What {@link Form.duration} shows for `seconds`. A TTL that never ends is left empty. */
 export function durationValues(name: string, seconds: number): Record<string, string> {
   if (seconds === FOREVER) return { [name]: '', [`${name}Unit`]: 'days' }
-  const { amount, unit } = inUnits(seconds)
+  const [amount, unit] = exactly(seconds)
   return { [name]: `${amount}`, [`${name}Unit`]: `${unit}s` }
 }
 
@@ -102,7 +102,7 @@ export function readDuration(values: URLSearchParams, name: string, empty: numbe
   const text = values.get(name)?.trim()
   if (text === '') return empty
   if (text === '-1' || text?.toLowerCase() === 'never') return FOREVER
-  return readCount(values, name) * (getOwn(UNITS, values.get(`${name}Unit`)?.slice(0, -1) ?? '') ?? Number.NaN)
+  return readCount(values, name) * (getOwn(TIME_UNITS, values.get(`${name}Unit`)?.slice(0, -1) ?? '') ?? Number.NaN)
 }
 
 /** A whole number, or `NaN`. */

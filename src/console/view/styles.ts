@@ -61,6 +61,7 @@ td { border-top: 1px solid var(--line) } tbody tr:hover { background: var(--stri
 .number { text-align: right; font-variant-numeric: tabular-nums }
 .clip { max-width: 300px; overflow: hidden; text-overflow: ellipsis } .clip:has(.muted) { max-width: none }
 .value { white-space: pre } h2 .value:not(.string) { font: inherit } main > h2 { margin: 8px 0 -6px } main > h2:first-child { margin-top: 0 }
+.key { display: block; width: max-content; max-width: 480px; white-space: normal } :is(.key, h2) .value { white-space: pre-wrap }
 .flow { min-width: 140px; white-space: normal } .flow .value { white-space: pre-wrap }
 .versions table { table-layout: fixed; min-width: 860px } .versions td { overflow: hidden; vertical-align: top }
 .versions tr:not(:has(strong)) td { border: 0 } .timeline { margin-top: 4px }

@@ -3,19 +3,19 @@ import { getOwn, quote } from '../../model/arguments.js'
 import { bytesToText } from '../../model/codec.js'
 import { fail } from '../../model/errors.js'
 import { type KeyValue, keyValueFromText } from '../../model/keys.js'
-import { toEpochMillis, toEpochNanos } from '../../model/search/dates.js'
 import type { Table } from '../../model/table.js'
 import { sizeOf, typeOf, type Value } from '../../model/values.js'
+import { escapeUnprintable, showBytes, showDouble } from '../../model/wording.js'
 import { type Content, type Html, tableLink } from '../visit.js'
-import { bytesText, timeText } from './format.js'
+import { readTime, timeText } from './format.js'
 import { grid, muted } from './parts.js'
 
 export type Fields = Readonly<Record<string, Value>>
 
 const MAX_COLUMNS = 12
 const CELL_CHARACTERS = 60
-/** Control characters but for tab and line feed, which a browser would drop or hide. */
-const INVISIBLE = /(?![\t\n])\p{Cc}/gu
+/** White space that nobody would see, and that alone can tell two keys apart. */
+const EDGE_SPACE = /^\s+|\s+$/g
 const KEY_SPELLINGS = {
   string: [/^/, 'text'],
   integer: [/^\s*-?\d{1,19}\s*$/, 'a whole number'],
@@ -26,13 +26,12 @@ const KEY_SPELLINGS = {
 export function valueView(value: Value, characters = CELL_CHARACTERS): { view: Html; cut: boolean } {
   const whole = textOf(value, characters)
   const cut = whole.length > characters
-  const text = whole
-    .slice(0, characters)
-    .replace(/[\ud800-\udbff]$/, '')
+  const start = whole.slice(0, characters).replace(/[\ud800-\udbff]$/, '')
+  const text = escapeUnprintable(start, '\t\n')
+    .replace(EDGE_SPACE, (space, at) => (cut && at > 0 ? space : space.replace(/./g, '␣').replace(/\n/g, '↵')))
     .replace(/\n/g, characters > CELL_CHARACTERS ? '\n' : '↵')
-    .replace(INVISIBLE, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, '0')}`)
   const shown = whole === '' ? muted('empty string') : html`<bdi class="value ${typeOf(value)}">${text}</bdi>`
-  return { view: html`${shown}${cut && muted(`… ${bytesText(sizeOf(value))}`)}`, cut }
+  return { view: html`${shown}${cut && muted(`… ${showBytes(sizeOf(value))}`)}`, cut }
 }
 
 /** As {@link valueView}, but a declared timestamp reads as a time. */
@@ -61,11 +60,12 @@ export function readKey(table: Table, params: URLSearchParams): Record<string, K
 }
 
 export function rowLink(table: Table, key: Fields): Html {
-  return html`<a href="${tableLink(table, 'row', keyParams(table, key))}">${keyView(table, key)}</a>`
+  return html`<a class="key" href="${tableLink(table, 'row', keyParams(table, key))}">${keyView(table, key)}</a>`
 }
 
+/** A key is never cut: neighbours often differ only at its end. */
 export function keyView(table: Table, key: Fields): Content {
-  return table.key.map(({ name }, at) => [at > 0 && muted(' / '), cellView(table, name, key[name] as Value)])
+  return table.key.map(({ name }, at) => [at > 0 && muted(' / '), cellView(table, name, key[name] as Value, Infinity)])
 }
 
 /** The attribute columns that `rows` have: the declared ones in their order, then the rest by name. */
@@ -92,16 +92,14 @@ export function rowsGrid(table: Table, rows: readonly Fields[]): Html {
     ${left > 0 && html`<p class="hint">These are ${columns.length} of ${all.length} columns. Open a row to see the rest.</p>`}`
 }
 
-/** A whole double keeps its point, since an integer is another type. */
 function textOf(value: Value, maxBytes: number): string {
   if (value instanceof Uint8Array) return `0x${bytesToText(value.subarray(0, maxBytes), 'hex')}`
-  if (typeof value !== 'number') return String(value)
-  return Object.is(value, -0) ? '-0.0' : String(value).replace(/^-?\d+$/, '$&.0')
+  return typeof value === 'number' ? showDouble(value) : String(value)
 }
 
 function readKeyValue({ name, type, format }: Table['key'][number], text: string): KeyValue {
-  const time = format === 'timestamp' && toEpochNanos(['iso'], text.trim().replace(/ UTC$/, '').replace(' ', 'T'))
-  if (typeof time === 'bigint') return BigInt(toEpochMillis(time))
+  const time = format === 'timestamp' ? readTime(text) : undefined
+  if (time !== undefined) return BigInt(time)
   const plain = type === 'binary' ? text.trim().replace(/^0x/i, '') : text
   const [spelling, expected] = KEY_SPELLINGS[type]
   if (!spelling.test(plain))
