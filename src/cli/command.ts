@@ -54,11 +54,14 @@ export class CliCommand extends Command {
 
   /** Sets the action. Call it last. */
   run<Flags>(action: Action<Flags>): this {
-    // The last of two would win, and silently drop a guard, a filter or some cells.
-    for (const option of this.options.filter(({ flags }) => flags.endsWith('<json>'))) {
+    // The last of two would win, and silently drop a table, a file, a guard, a filter or some cells.
+    for (const option of this.options.filter(
+      ({ required, variadic, parseArg }) => required && !variadic && !parseArg,
+    )) {
+      const all = option.flags.endsWith('<json>') ? ', with everything in it' : ''
       let given = 0
       this.on(`option:${option.name()}`, () => {
-        if (++given > 1) this.error(`error: give ${option.long} once, with everything in it`)
+        if (++given > 1) this.error(`error: give ${option.long} once${all}`)
       })
     }
     return this.withSharedFlags().action(async () => {
@@ -78,6 +81,10 @@ export class CliCommand extends Command {
 /** For messages whose remedy is spelt in the library's terms. */
 function hintFor({ code, details }: CellstoreError): string | undefined {
   if (code === 'TIMEOUT') return 'For this command, --timeout sets the limit.'
+  if (code === 'INDEX_TTL_NEEDS_WHOLE_ROWS')
+    return 'cellstore alter sets those, with --allow-update false or --update-full-row true.'
+  if (code === 'INDEX_TTL_EXCEEDS_TABLE')
+    return "cellstore index alter --ttl sets an index's TTL, and alter --ttl a table's."
   if (code === 'TABLE_NOT_FOUND') return 'cellstore list shows the tables. create and apply make them.'
   return code === 'INVALID_CONFIG' && details.sqlState ? 'For this command, set CELLSTORE_PREPARE=false.' : undefined
 }

@@ -29,7 +29,7 @@ describe.skipIf(!postgres || !elasticsearch)('indexes', () => {
     const fields = '--fields {"status":"keyword","note":"text","qty":"long"}'
     expect(await cellstore(`index create ${INDEX} ${fields} --ttl 7d`)).toMatchObject({
       code: 1,
-      stderr: expect.stringContaining('INDEX_TTL_NEEDS_WHOLE_ROWS'),
+      stderr: expect.stringMatching(/INDEX_TTL_NEEDS_WHOLE_ROWS.*--allow-update false/s),
     })
     await ok('alter -t orders --allow-update false')
     expect(await json(`index create ${INDEX} ${fields} --ttl 7d`)).toMatchObject({ phase: 'ready', rowCount: 3 })
@@ -62,7 +62,7 @@ describe.skipIf(!postgres || !elasticsearch)('indexes', () => {
       code: 4,
       found: [
         {
-          message: expect.stringContaining('for 10 min, and has no worker'),
+          message: expect.stringContaining('for 10 minutes, and has no worker'),
           advice: expect.stringContaining('cellstore worker'),
         },
       ],

@@ -111,6 +111,7 @@ describe.skipIf(!postgres)('tables', () => {
     const name = await create('--stream 2d')
     for (const line of [`drop -t ${name}`, `alter -t ${name} --stream off`, `alter -t ${name} --stream 1d`])
       expect((await cellstore(line)).code, line).toBe(5)
+    expect((await cellstore(`drop -t other -t ${name} -y`)).stderr).toContain('give --table once')
     expect((await json(`alter -t ${name} --stream 3d`)).stream.retention).toBe(259200)
     expect(await json(`alter -t ${name} --stream off -y`)).not.toHaveProperty('stream')
   })

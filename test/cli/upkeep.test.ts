@@ -1,7 +1,7 @@
 import { createServer } from 'node:net'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { col, days, defineTable } from '../../src/index.js'
-import { DAY, openStore, postgres, sql } from '../support/stores.js'
+import { citus, DAY, openStore, postgres, sql } from '../support/stores.js'
 import { start, useCli } from './support.js'
 
 const { cellstore, ok, json, schema, env } = useCli()
@@ -37,6 +37,19 @@ describe.skipIf(!postgres)('upkeep', () => {
     expect((await start('list', locked).done).code).toBe(0)
   })
 
+  test("migrate builds the views' key index, once a table has been given its first TTL", async () => {
+    const keyIndexes = () =>
+      sql("select from pg_indexes where schemaname = $1 and indexname like '%report_key'", [schema])
+    await ok('create -t later --pk [{"c":"id","t":"integer"}]')
+    await ok('alter -t later --ttl 1d')
+    await ok('migrate --check')
+    expect(await keyIndexes()).toHaveLength(0)
+    await ok('migrate')
+    // The views of a distributed table use no index.
+    expect(await keyIndexes()).toHaveLength(citus ? 0 : 1)
+    await ok('drop -t later -y')
+  })
+
   test('doctor notices that nobody runs the job, and run does it now', async () => {
     await ok('create -t fresh --pk [{"c":"id","t":"integer"}] --ttl 1d')
     expect(await ok('doctor')).toMatch(/^WARNING +jobs +Job table-ttl has not run yet\.\n +-> Run cellstore worker/m)
@@ -53,7 +66,7 @@ describe.skipIf(!postgres)('upkeep', () => {
     await sql(`update ${schema}.job_runs set report = report::jsonb || jsonb_build_object('startedAt', $1::bigint)`, [
       Date.now() - 3_600_000,
     ])
-    expect(await ok('doctor')).toMatch(/^WARNING +jobs +Job table-ttl is overdue: it last ran 60 min ago/m)
+    expect(await ok('doctor')).toMatch(/^WARNING +jobs +Job table-ttl is overdue: it last ran 60 minutes ago/m)
     expect((await cellstore('run everything')).code).toBe(2)
   })
 
@@ -61,7 +74,7 @@ describe.skipIf(!postgres)('upkeep', () => {
     vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 3_600_000, shouldAdvanceTime: true })
     onTestFinished(() => void vi.useRealTimers())
     expect(await ok('doctor')).toMatch(
-      /^WARNING +clock +This machine's clock is 60 min ahead of Postgres's\.\n +-> Run NTP/m,
+      /^WARNING +clock +This machine's clock is 60 minutes ahead of Postgres's\.\n +-> Run NTP/m,
     )
   })
 

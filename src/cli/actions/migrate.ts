@@ -6,9 +6,13 @@ import { EXIT, type ExitCode } from '../exit.js'
 export async function migrate(cli: Cli, flags: { check?: boolean; distribute?: boolean }): Promise<ExitCode> {
   const { check = false, distribute } = flags
   try {
-    const { database } = (await cli.store({ migrate: !check, distribute })).engine
+    const { engine } = await cli.store({ migrate: !check, distribute })
+    const { database } = engine
     // Connecting passes over a job queue that the role may not create. Here that is a failure.
     await prepareJobs(database, !check)
+    // Otherwise only sync builds what a first TTL calls for, and a table without a definition never meets it.
+    for (const table of check ? [] : await engine.catalog.list())
+      await cli.progress(`Indexing ${table.name}`, () => engine.admin.buildIndexes(table, cli.call))
     await cli.print({ upToDate: true }, `Schema ${database.schemaName} is up to date.`)
     return EXIT.ok
   } catch (error) {

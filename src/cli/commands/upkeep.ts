@@ -31,7 +31,9 @@ export function upkeepCommands(program: CliCommand): void {
   program
     .command('migrate')
     .summary("create or upgrade cellstore's own schemas")
-    .description("Creates or upgrades cellstore's catalog and job queue, so that other processes need no DDL rights.")
+    .description(
+      "Creates or upgrades cellstore's catalog and job queue, so that other processes need no DDL rights, and builds any index that a table's views lack.",
+    )
     .option('--check', 'change nothing, and exit with 4 if they are not up to date')
     .addOption(new Option('--distribute', "on Citus, spread the store's tables over the workers").conflicts('check'))
     .examples('migrate', 'migrate --check')
