@@ -10,6 +10,8 @@ import type { Decoded } from '../../endpoint/wire/protobuf.js'
 import type { AppliedCell } from '../../model/change.js'
 import type { CellstoreError } from '../../model/errors.js'
 import { type KeyColumn, keyId } from '../../model/keys.js'
+import { LIMITS } from '../../model/limits.js'
+import { sizeOf } from '../../model/values.js'
 import type { Run } from './run.js'
 import type { Refusal, Replay } from './side.js'
 
@@ -28,7 +30,7 @@ const UNCONDITIONAL = { rowExistence: EXPECTATIONS.IGNORE }
 /** Writes in rounds that name each row once, so that a row's changes keep their order when some must be repeated. */
 export async function writeRemotely(run: Run, table: WriteTarget, changes: readonly Replay[]): Promise<Refusal[]> {
   const refusals: Refusal[] = []
-  for (const round of inRounds(changes)) {
+  for (const round of inRounds(changes.flatMap(inParts))) {
     const writes = round.map(({ kind, key, cells }) => {
       const row = { key: keyCells(table.key, key), cells: toWireCells(cells, table), deleted: kind === 'delete' }
       return { key, type: OPERATION_TYPES[kind], row: writeRows([row]), condition: UNCONDITIONAL }
@@ -83,6 +85,15 @@ export function inBatches<T>(items: readonly T[], most: number, sizeOf: (item: T
     }
   }
   return batches
+}
+
+/** A restore can be larger than one write may be, and a request that holds such a write is refused whole. */
+function inParts(change: Replay): Replay[] {
+  const parts = inBatches(change.cells, LIMITS.cellsPerWrite, (cell) =>
+    cell.kind === 'set' ? cell.column.length + sizeOf(cell.value) : cell.column.length,
+  )
+  if (parts.length === 0) return change.kind === 'update' ? [] : [change]
+  return parts.map((cells, at) => ({ ...change, kind: at === 0 ? change.kind : 'update', cells }))
 }
 
 /** Each row's first change, then each row's second, and so on. What a later put or delete undoes is left out. */

@@ -182,6 +182,24 @@ test('on the way back, going on after a failure loses no version', async () => {
   expect(theirs).toEqual(ours)
 })
 
+test('an imported row that is larger than one write goes back whole', async () => {
+  const { store, name, options, both } = await open()
+  await copyTables(store, options)
+  await cutOver(store, { ...options, quietMs: 0 })
+  const cells = (count: number, value: string) =>
+    Array.from({ length: count }, (_, at) => [`c${at}`, Date.now(), value])
+  const lines = [
+    { key: { shop: 'wide', id: 1 }, cells: cells(2500, 'x') },
+    { key: { shop: 'large', id: 1 }, cells: cells(3, 'x'.repeat(1_500_000)) },
+  ]
+  const path = join(await scratchFolder(), 'rows.jsonl')
+  await writeFile(path, lines.map((line) => JSON.stringify(line)).join('\n'))
+  expect(await importFile(store, name, path)).toMatchObject({ imported: 2 })
+  await cutOver(store, { ...options, back: true })
+  const [theirs, ours] = await both()
+  expect(theirs).toEqual(ours)
+})
+
 test('a way back that fails leaves the table writable here', async () => {
   const { store, options, target, standIn } = await open()
   await copyTables(store, options)
