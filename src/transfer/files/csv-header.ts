@@ -1,9 +1,9 @@
 import { checkName, quote } from '../../model/arguments.js'
 import { fail } from '../../model/errors.js'
-import type { Line } from './lines.js'
+import { type Line, withoutEnding } from './lines.js'
 import { FILE_COLUMN_TYPES, type FileColumnType } from './options.js'
 import { type Target, typesOf, unknownType } from './reader.js'
-import { DELIMITERS, type Dialect, RecordSplitter } from './records.js'
+import { DELIMITERS, type Dialect, RecordSplitter, type TextRecord } from './records.js'
 import type { ReadType } from './values.js'
 
 /** What one field of each record holds. */
@@ -17,6 +17,8 @@ export interface Field {
 export interface Header extends Line {
   readonly dialect: Dialect
   readonly headings: readonly string[]
+  /** A quoted heading may hold line breaks. */
+  readonly lastLine: number
 }
 
 /** How far down a header is looked for. */
@@ -27,18 +29,18 @@ const TYPED_HEADING = new RegExp(`^(.+):(${FILE_COLUMN_TYPES.join('|')})$`, 'i')
 export function findHeader(target: Target, lines: readonly Line[]): Header {
   const { table, options } = target
   const match = matcherOf(target)
-  const needed = table.key.filter(({ autoIncrement }) => !autoIncrement).map(({ name }) => name)
+  const needed = neededColumns(target)
   let best: (Header & { known: number }) | undefined
-  for (const line of lines.slice(0, HEADER_LINES)) {
+  for (const [at, line] of lines.slice(0, HEADER_LINES).entries()) {
     for (const delimiter of options.delimiter ? [options.delimiter] : DELIMITERS) {
       const dialect = { delimiter, quotes: true, padded: true }
-      const headings = new RecordSplitter(dialect).split([line], true)[0]?.fields ?? []
+      const { fields: headings = [], text, lastLine } = recordAt(lines.slice(at, at + HEADER_LINES), dialect)
       const known = new Set(headings.map((heading) => match(splitHeading(heading).name)))
       known.delete(undefined)
       if (known.size <= (best?.known ?? 0) || !needed.every((name) => known.has(name))) continue
       // Spaces belong to a value, unless the header shows that this file pads its fields.
-      const padded = line.text.includes(`${delimiter} `)
-      best = { ...line, dialect: { ...dialect, padded }, headings, known: known.size }
+      const padded = text.includes(`${delimiter} `)
+      best = { ...line, text, lastLine, dialect: { ...dialect, padded }, headings, known: known.size }
     }
   }
   return (
@@ -48,6 +50,38 @@ export function findHeader(target: Target, lines: readonly Line[]): Header {
       `The file has no header: none of its first ${HEADER_LINES} lines names the key of table ${quote(table.name)} (${needed.join(', ')}). Add one, or set delimiter or encoding; for DataX output, set format.`,
     )
   )
+}
+
+/**
+ * Makes a test of whether a record repeats the header, as in files that were joined. A header with other columns
+ * stops the import, since the values under it would land in the wrong ones.
+ */
+export function laterHeaders(target: Target, header: Header): (record: TextRecord) => boolean {
+  const match = matcherOf(target)
+  const meaning = (heading: string): string => {
+    const { name, type = '' } = splitHeading(heading)
+    return `${match(name) ?? name}:${type}`
+  }
+  const needed = neededColumns(target)
+  const [first = target.table.key[0]?.name ?? ''] = needed
+  const spelling = [...first.replaceAll('_', '')].join('[\\s_-]*')
+  // It rules nearly every row out, cheaply.
+  const namesKey = new RegExp(`(?<![a-z\\d])${spelling}(?![a-z\\d])`, 'i')
+  const own = header.headings.map(meaning)
+  const repeat = withoutEnding(header.text)
+  const isHeading = (field: string): boolean => !!match(splitHeading(field).name) || own.includes(meaning(field))
+  return ({ number, text, fields = [] }) => {
+    // With one column, that line could as well be a row.
+    if (own.length === 1) return false
+    if (text.length <= repeat.length + 3 && withoutEnding(text.trimStart()) === repeat) return true
+    // An export quotes a row that could pass for a header.
+    if (!namesKey.test(text) || (text.includes('"') && !repeat.includes('"'))) return false
+    const names = fields.filter((field) => field.trim() !== '')
+    if (names.length < 2 || !names.every(isHeading)) return false
+    if (!needed.every((name) => names.some((field) => match(splitHeading(field).name) === name))) return false
+    if (fields.map(meaning).join() === own.join()) return true
+    return fail('INVALID_FILE', `Line ${number} is a second header, with other columns. Import each part on its own.`)
+  }
 }
 
 /** What each field holds: `'skip'` if it is left out, and `'unnamed'` if it has no heading and must be empty. */
@@ -69,6 +103,21 @@ export function toFields(target: Target, headings: readonly string[]): (Field | 
     seen.add(id)
     return { column: checkName(column, 'column'), type, keyAt }
   })
+}
+
+function neededColumns({ table }: Target): string[] {
+  return table.key.filter(({ autoIncrement }) => !autoIncrement).map(({ name }) => name)
+}
+
+/** The record that begins with the first of these lines. */
+function recordAt(lines: readonly Line[], dialect: Dialect): Omit<TextRecord, 'number'> & { lastLine: number } {
+  const splitter = new RecordSplitter(dialect)
+  for (const line of lines) {
+    const [record] = splitter.split([line], false)
+    if (record && record.number === lines[0]?.number) return { ...record, lastLine: line.number }
+    if (record || !lines[0]?.text.includes('"')) break
+  }
+  return { fields: undefined, text: '', lastLine: 0 }
 }
 
 function splitHeading(heading: string): { name: string; type?: FileColumnType } {

@@ -1,13 +1,13 @@
 import type { CellChange, Change } from '../../model/change.js'
 import type { Value } from '../../model/values.js'
-import { type Field, findHeader, type Header, toFields } from './csv-header.js'
+import { type Field, findHeader, type Header, laterHeaders, toFields } from './csv-header.js'
 import { type DateOptions, provenOrder, readTimestamp } from './dates.js'
-import { isBlank, type Line, withoutEnding } from './lines.js'
+import { isBlank, type Line } from './lines.js'
 import { type DecimalMark, plainNumber, provenMark } from './numbers.js'
 import { badLine, badValue, type Entry, type Reader, restoring, setCell, type Target, toEntry } from './reader.js'
-import { fieldsOf, RecordSplitter } from './records.js'
+import { fieldsOf, RecordSplitter, type TextRecord } from './records.js'
 import { unmarkText } from './spreadsheet-text.js'
-import { DECIMAL, readValue } from './values.js'
+import { DECIMAL, type ReadType, readValue } from './values.js'
 
 const LIKE_MISSING = /^(?:#?n\/?a|nan|null|none|\\N|-)$/i
 
@@ -18,6 +18,7 @@ export class CsvReader implements Reader {
   readonly #header: Header
   readonly #fields: readonly (Field | 'skip' | 'unnamed')[]
   readonly #splitter: RecordSplitter
+  readonly #repeatsHeader: (record: TextRecord) => boolean
   readonly #titleLines: number
   /** Whether a column stands more than once, with a type each. */
   readonly #repeatsColumns: boolean
@@ -36,29 +37,28 @@ export class CsvReader implements Reader {
     this.#header = header
     this.#fields = toFields(target, header.headings)
     this.#splitter = new RecordSplitter(header.dialect)
+    this.#repeatsHeader = laterHeaders(target, header)
     this.#titleLines = sample.filter(({ number, text }) => number < header.number && !isBlank(text)).length
     const columns = this.#fields.flatMap((field) => (typeof field === 'string' ? [] : [field.column]))
     this.#repeatsColumns = new Set(columns).size < columns.length
 
-    const records = new RecordSplitter(header.dialect).split(sample.slice(header.number), false)
+    const records = new RecordSplitter(header.dialect).split(sample.slice(header.lastLine), false)
     const rows = records.flatMap(({ fields }) => (fields ? [fields] : []))
     const { length } = this.#fields
     this.#named = this.#fields.findLastIndex((field) => field !== 'unnamed') + 1
     this.#width = rows.length > 1 && rows.every((row) => row[length] === '') ? length + 1 : length
     const whole = rows.filter((row) => row.length === this.#width)
     const { decimal, dateOrder, timeZone } = target.options
-    this.#decimal = decimal ?? this.#agreed(whole, 'double', provenMark)
-    this.#dates = { timeZone, dateOrder: dateOrder ?? this.#agreed(whole, 'timestamp', provenOrder) }
+    this.#decimal = decimal ?? this.#agreed(whole, ['double', 'integer'], provenMark)
+    this.#dates = { timeZone, dateOrder: dateOrder ?? this.#agreed(whole, ['timestamp'], provenOrder) }
   }
 
   read(lines: readonly Line[], ended: boolean): Entry[] {
-    const { number, text } = this.#header
-    // Files that were joined repeat their header. With one column, that line could as well be a row.
-    const repeat = this.#fields.length > 1 ? withoutEnding(text) : undefined
-    const body = (lines[0]?.number ?? 0) > number ? lines : lines.filter((line) => line.number > number)
+    const { lastLine } = this.#header
+    const body = (lines[0]?.number ?? 0) > lastLine ? lines : lines.filter((line) => line.number > lastLine)
     return this.#splitter
       .split(body, ended)
-      .filter((record) => record.text.length > text.length + 2 || withoutEnding(record.text.trimStart()) !== repeat)
+      .filter((record) => !this.#repeatsHeader(record))
       .map((record) => toEntry(record, () => this.#toChange(fieldsOf(record))))
   }
 
@@ -104,10 +104,18 @@ export class CsvReader implements Reader {
     return readValue(type, plainNumber(text, mark, column), column)
   }
 
-  /** The spelling that some values of this type prove, if none proves another. */
-  #agreed<T>(rows: readonly string[][], type: Field['type'], prove: (text: string) => T | undefined): T | undefined {
-    const places = this.#fields.flatMap((field, at) => (typeof field !== 'string' && field.type === type ? [at] : []))
-    const proven = new Set(rows.flatMap((row) => places.map((at) => prove(row[at]?.trim() ?? ''))))
+  /** The spelling that some values of these types prove, if none proves another. */
+  #agreed<T>(
+    rows: readonly string[][],
+    types: readonly ReadType[],
+    prove: (text: string, type: ReadType) => T | undefined,
+  ): T | undefined {
+    const proofs = this.#fields.flatMap((field, at) =>
+      typeof field !== 'string' && types.includes(field.type)
+        ? rows.map((row) => prove(row[at]?.trim() ?? '', field.type))
+        : [],
+    )
+    const proven = new Set(proofs)
     proven.delete(undefined)
     return proven.size === 1 ? [...proven][0] : undefined
   }

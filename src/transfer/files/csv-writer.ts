@@ -5,12 +5,11 @@ import type { Row } from '../../model/rows.js'
 import type { Table } from '../../model/table.js'
 import { typeOf, type Value, type ValueType } from '../../model/values.js'
 import { writeTimestamp } from './dates.js'
+import { BYTE_ORDER_MARK } from './lines.js'
 import { markText } from './spreadsheet-text.js'
 
 /** As many as a spreadsheet has. */
 const MAX_FIELDS = 16_384
-/** Without it, Excel reads UTF-8 as the machine's legacy encoding. */
-const BYTE_ORDER_MARK = '\ufeff'
 
 /**
  * Writes the newest values as CSV. A column that the table does not declare, or a value of another type than it

@@ -10,7 +10,7 @@ const CANONICAL = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/
 const EPOCH_MS = /^(?:\d{12,13}|[+-]\d{12,19})$/
 const DATE =
   /^(?:[a-z]{3,9},\s)?([a-z]{3,9}|\d{1,4})[-/.年\s]\s?([a-z]{3,9}|\d{1,2})[-/.月,\s]\s?(\d{1,4})日?(?:(?:T|,?\s+)(.+))?$/i
-const TIME = /^(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,3})0*)?)?\s?(?:([ap])m)?\s?(z|utc|gmt)?([+-]\d\d(?::?\d\d)?)?$/i
+const TIME = /^(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s?(?:([ap])m)?\s?(z|utc|gmt)?([+-]\d\d(?::?\d\d)?)?$/i
 const MONTHS = Info.months('long', { locale: 'en-US' }).map((name) => name.toLowerCase())
 
 /** A timestamp as a CSV export has it: ISO 8601 in UTC, or signed milliseconds outside the years 0 to 9999. */
@@ -27,15 +27,17 @@ export function readTimestamp(text: string, options: DateOptions, column: string
   if (/^\d{5}(?:[.,]\d+)?$/.test(text)) refuse("it looks like a spreadsheet's day number; format the column as dates")
   const [, first = '', second = '', third = '', clock = '0:00'] = DATE.exec(toHalfWidth(text)) ?? []
   const [, hour, minute, seconds = 0, fraction = '', half, utc, offset] = TIME.exec(clock) ?? []
-  if (!first || !hour || (half && Number(hour) > 12)) {
+  if (!first || !hour || Number(hour) > (half ? 12 : 23)) {
     refuse('expected a date such as 2026-01-31 or 2026-01-31T08:00:00.000Z, or epoch milliseconds of 12 or 13 digits')
   }
+  if (/[1-9]/.test(fraction.slice(3)))
+    refuse('it is finer than a millisecond, and would be rounded; cut it to three decimals')
   const fields = {
     ...readDay([first, second, third], text[first.length] === '.' ? 'dmy' : undefined, options, refuse),
     hour: half ? (Number(hour) % 12) + (/p/i.test(half) ? 12 : 0) : Number(hour),
     minute: Number(minute),
     second: Number(seconds),
-    millisecond: Number(fraction.padEnd(3, '0')),
+    millisecond: Number(fraction.slice(0, 3).padEnd(3, '0')),
   }
   const zone =
     (offset ? `UTC${offset.replace(/(\d\d)(\d\d)/, '$1:$2')}` : utc ? 'UTC' : options.timeZone) ??
@@ -50,7 +52,7 @@ export function readTimestamp(text: string, options: DateOptions, column: string
 
 /** The order of day and month, if this date can be read in only one. */
 export function provenOrder(text: string): DateOptions['dateOrder'] {
-  const [, first, second] = /^(\d\d?)[-/](\d\d?)[-/]\d{4}/.exec(text) ?? []
+  const [, first, second] = /^(\d\d?)[-/.\s]\s?(\d\d?)[-/.,\s]\s?\d{4}/.exec(toHalfWidth(text)) ?? []
   const [dayFirst, monthFirst] = [Number(first) > 12, Number(second) > 12]
   return dayFirst === monthFirst ? undefined : dayFirst ? 'dmy' : 'mdy'
 }

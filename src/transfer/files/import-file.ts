@@ -9,7 +9,7 @@ import { HEADER_LINES } from './csv-header.js'
 import { CsvReader } from './csv-reader.js'
 import { DataxReader } from './datax-reader.js'
 import { jsonReader } from './json-reader.js'
-import { fileError, isBlank, type Line, MAX_LINE_CHARACTERS, readLines } from './lines.js'
+import { BYTE_ORDER_MARK, fileError, isBlank, type Line, MAX_LINE_CHARACTERS, readLines } from './lines.js'
 import { Loader } from './loader.js'
 import { checkImportOptions, checkOptionsFit, type ImportFormat, type ImportOptions, type Reject } from './options.js'
 import type { Reader, Target } from './reader.js'
@@ -75,7 +75,9 @@ async function readInto(engine: Engine, target: Target, path: string): Promise<I
     const stats = await file.stat()
     const sample = await readSample(chunks)
     const [format, reader] = openReader(target, sample)
-    const rejects = new RejectsFile(rejectsFile, reader.header ?? '', stats.mode)
+    // Neither a spreadsheet nor the next import may take the rejects for text in another encoding.
+    const mark = format === 'csv' || target.options.encoding ? BYTE_ORDER_MARK : ''
+    const rejects = new RejectsFile(rejectsFile, mark + (reader.header ?? ''), stats.mode)
     const loader = new Loader(engine, target, rejects)
     const { tally } = loader
     const totalBytes = stats.isFile() ? stats.size : undefined

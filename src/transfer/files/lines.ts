@@ -11,6 +11,8 @@ export interface Line {
 }
 
 export const MAX_LINE_CHARACTERS: number = 64 * 1024 * 1024
+/** Without it, Excel reads UTF-8 as the machine's legacy encoding. */
+export const BYTE_ORDER_MARK = '\ufeff'
 const LINE = /[^\r\n]*(?:\r\n?|\n)|[^\r\n]+/g
 
 /** A file's lines, a chunk's worth at a time. Bytes that the encoding does not have stop it: none is replaced. */
@@ -36,6 +38,9 @@ export async function* readLines(
 
   for await (const bytes of file.createReadStream({ autoClose: false })) {
     onBytes(bytes.length)
+    // Most legacy encodings take any bytes, and would garble the text without a word.
+    if (number === 1 && decoder.encoding !== 'utf-8' && bytes.toString('utf8', 0, 3) === BYTE_ORDER_MARK)
+      fail('INVALID_FILE', `The file is marked as UTF-8, not ${decoder.encoding}. Do not set encoding for it.`)
     const text = decode(bytes)
     // A carriage return at the very end may be half of a line ending.
     const end = Math.max(text.lastIndexOf('\n'), text.slice(0, -1).lastIndexOf('\r')) + 1

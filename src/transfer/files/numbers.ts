@@ -1,5 +1,5 @@
 import { badValue } from './reader.js'
-import { DECIMAL, toHalfWidth } from './values.js'
+import { DECIMAL, INTEGER, type ReadType, toHalfWidth } from './values.js'
 
 export type DecimalMark = '.' | ','
 
@@ -13,10 +13,11 @@ const DIGITS = /^-?\d+$/
 const NEGATIVE = /^(?:−(.+)|\((.+)\)|(.+)-)$/
 const MAX_SPELLING = 400
 
-/** The decimal mark, if this number can be read with only one. */
-export function provenMark(text: string): DecimalMark | undefined {
-  const [point, comma] = [respell(text, '.') !== undefined, respell(text, ',') !== undefined]
-  return point === comma ? undefined : point ? '.' : ','
+/** The decimal mark, if this number can be read with only one. A fraction in place of an integer proves nothing. */
+export function provenMark(text: string, type: ReadType): DecimalMark | undefined {
+  const [point, comma] = [respell(text, '.'), respell(text, ',')]
+  if (!point === !comma || (type === 'integer' && !INTEGER.test(point ?? comma ?? ''))) return undefined
+  return point ? '.' : ','
 }
 
 /**

@@ -7,7 +7,7 @@ import { badLine, badValue } from './reader.js'
 /** A type that a value can be read as. */
 export type ReadType = Exclude<FileColumnType, 'skip'>
 
-const INTEGER = /^([+-]?\d{1,32})(?:\.0*)?$/
+export const INTEGER: RegExp = /^([+-]?\d{1,32})(?:\.0*)?$/
 export const DECIMAL: RegExp = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i
 const BASE64 = /^[A-Za-z0-9+/]*={0,2}$/
 const BOOLEANS = new Map([

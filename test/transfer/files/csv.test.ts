@@ -26,6 +26,8 @@ test.each([
   ['all quoted', '"shop","id","total","gift","note"\n"s1","1","1234.5","1","a, ""é"""\n"s1","2000","0.125","0",""'],
   ['with a delimiter after each line', CLEAN.replaceAll('\n', ',\n')],
   ['with a delimiter after each row', CLEAN.replaceAll('\n', ',\n').replace(',\n', '\n')],
+  ['joined from two that spell the header differently', CLEAN.replace('\ns1,2', '\nSHOP,Id,total,gift,Note\ns1,2')],
+  ['with a line break in a heading', CLEAN.replace('total', '"to\r\ntal"')],
   ['joined from two', CLEAN.replace('\ns1,2', '\n\ufeffshop,id,total,gift,note\ns1,2')],
 ])('a file %s gives the same rows', async (_, content) => {
   const { load, rows } = await create()
@@ -45,6 +47,38 @@ test('another encoding is read when named, and never mistaken for UTF-8', async 
     await load(content, { encoding })
     expect(await rows()).toEqual([{ shop: 's', id: 1n, note }])
   }
+})
+
+test.each([
+  ['csv', 'note,shop,id,qty\nété,s,1,x\n'],
+  ['jsonl', '{"PK":{"Values":["s",1]},"Attr":{"Values":[{"C":"note","V":"été"},{"C":"qty","V":"x"}]}}\n'],
+])('the rejects of a %s file in another encoding are never read in that encoding', async (_, text) => {
+  const { load, rows } = await create()
+  const options = { encoding: 'windows-1252' }
+  const { rejectsFile } = await load(Buffer.from(text, 'latin1'), options)
+  const mended = (await readFile(rejectsFile, 'utf8')).replace('x', '2')
+  await expect(load(mended, options)).rejects.toThrow(/marked as UTF-8/)
+  await load(mended)
+  expect(await rows()).toEqual([{ shop: 's', id: 1n, note: 'été', qty: 2n }])
+})
+
+test('a second header with other columns stops the import, and a row that only mentions them does not', async () => {
+  const { load, rows } = await create()
+  for (const header of ['shop,id,total,qty', 'Shop,ID,Total', 'id,shop,qty,total'])
+    await expect(load(`shop,id,qty,total\n${header}\n2,1,2,3\n`)).rejects.toThrow(/Line 2 is a second header/)
+  expect(await rows()).toEqual([])
+  expect(await load('shop,id,note\nshop,1,id\n')).toMatchObject({ ok: true, imported: 1 })
+})
+
+test('any number or date settles the spelling of the others', async () => {
+  const { load, rows } = await create()
+  const text = 'shop,id,qty,due\ns,1,1.000,01.02.2026\ns,2,1.234.567,01.31.2026\n'
+  await load(text, { timeZone: 'UTC' })
+  expect(await rows()).toMatchObject([
+    { qty: 1000n, due: new Date('2026-01-02') },
+    { qty: 1234567n, due: new Date('2026-01-31') },
+  ])
+  expect(await load('shop;id;qty\ns;1;1.000\ns;2;1.5\n')).toMatchObject({ imported: 0 })
 })
 
 test('bad lines are reported by number, kept as they were, and can be mended and imported', async () => {
@@ -72,7 +106,7 @@ test('bad lines are reported by number, kept as they were, and can be mended and
   expect((await rows()).map(({ note }) => note)).toEqual(['two\r\nlines', 'fine', '5" pipe', 'last'])
   expect(result.rejectsFile).toBe(join(folder, 'in.rejects.txt'))
   const kept = await readFile(result.rejectsFile, 'utf8')
-  expect(kept).toBe([0, 2, 3, 5, 6, 7, 8, 9, 11].map((at) => lines[at]).join(''))
+  expect(kept).toBe(`\ufeff${[0, 2, 3, 5, 6, 7, 8, 9, 11].map((at) => lines[at]).join('')}`)
 
   expect(await load(kept.replace('secret', '2'))).toMatchObject({
     imported: 1,
@@ -140,12 +174,13 @@ test.each([
   ['01.02.2026', { timeZone: 'UTC' }, '2026-02-01T00:00:00.000Z'],
   ['01/02/2026', { timeZone: 'UTC', dateOrder: 'mdy' }, '2026-01-02T00:00:00.000Z'],
   ['01/02/2026', { timeZone: 'UTC' }, /set dateOrder/],
+  ['2026-01-02 08:00:00.123000Z', {}, '2026-01-02T08:00:00.123Z'],
   ['2026-01-31', {}, /set timeZone/],
   ['31/01/26', { timeZone: 'UTC' }, /four digits/],
   ['2026-02-30T00:00:00.000Z', {}, /no such date/],
   ['2026-03-29 02:30', { timeZone: 'Europe/Berlin' }, /clocks change/],
   ['2026-10-25 02:30', { timeZone: 'Europe/Berlin' }, /clocks change/],
-  ['2026-01-31T08:00:00.0001Z', {}, /expected a date/],
+  ['2026-01-31T08:00:00.0001Z', {}, /finer than a millisecond/],
   ['46053', {}, /day number/],
   ['1769846400', {}, /expected a date/],
   ['20260131080000', {}, /expected a date/],
