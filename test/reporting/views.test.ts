@@ -82,6 +82,17 @@ describe.each(backends)('on %s', (backend) => {
     ])
   })
 
+  test("text follows the database's collation, indexed or not", async () => {
+    const columns = { title: col.string(), author: col.string() }
+    const secondaryIndexes = { byTitle: { key: ['title'] } }
+    const repo = await fixture.create(defineTable('books', { key, columns, secondaryIndexes }))
+    await repo.putRow({ id: 1, title: 'École', author: 'ÉCOLE'.repeat(1000) })
+    const [{ title }] = await query(`select lower('École') as title`)
+    expect(await query('select lower(title) as title, left(lower(author), 5) as author from report.books')).toEqual([
+      { title, author: title },
+    ])
+  })
+
   test.skipIf(citus)(
     'binary and timestamp keys show, and the indexes for the views follow the definition',
     async () => {

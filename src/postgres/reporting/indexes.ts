@@ -64,7 +64,10 @@ function keyIndex({ key }: Table): string {
   return `(${key.map((column, at) => keyValue(column, at, true)).join(', ')}, ${LIVE_SLOT})`
 }
 
-/** A twin of each secondary index with a column that the views spell another way: a timestamp, or a guarded key. */
+/**
+ * A twin of each secondary index with a column that the views spell another way: a timestamp, a guarded key, or
+ * an attribute's text, which the views give the database's collation so that `lower` and `ilike` know every alphabet.
+ */
 function companions(names: StorageNames, table: Table, guarded: boolean): string[] {
   return table.secondaryIndexes.flatMap(({ key }) => {
     const parts = key.map(({ name }) => {
@@ -72,7 +75,7 @@ function companions(names: StorageNames, table: Table, guarded: boolean): string
       const column = (table.key[at] ?? table.columns.find((other) => other.name === name)) as DeclaredColumn
       return {
         isKey: at >= 0,
-        differs: column.format === 'timestamp' || (guarded && at >= 0),
+        differs: column.format === 'timestamp' || (at >= 0 ? guarded : column.type === 'string'),
         value:
           at >= 0 ? keyValue(column, at, guarded) : headValue(names.schema, { ...column, format: asIndexed(column) }),
       }

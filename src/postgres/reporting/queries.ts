@@ -130,7 +130,7 @@ function anySizeValue(names: StorageNames, column: DeclaredColumn): string {
   const stored = `jsonb_typeof(data->${name})`
   if (column.type === 'string') {
     // `->>0` gives a string's text, and null for a binary.
-    const text = `(case ${stored} when 'string' then data->>${name} when 'null' then ${large}->>0 end collate "C")`
+    const text = `(case ${stored} when 'string' then data->>${name} when 'null' then ${large}->>0 end)`
     return formatted(names.schema, column, text)
   }
   const small = headValue(names.schema, column)

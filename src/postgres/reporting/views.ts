@@ -88,10 +88,13 @@ export class ReportViews {
       const kept: ViewColumn[] = []
       for (const [at, { name, type }] of current.entries()) {
         const retired = `${RETIRED}${at + 1}`
-        const value = type === 'text' ? 'null::text collate "C"' : `null::${type}`
         if (stale.has(name) && name !== retired)
           await session.query(`alter view ${view} rename ${quoteIdentifier(name)} to ${retired}`)
-        kept.push(stale.has(name) ? { name: retired, type, value } : (query.columns[names.indexOf(name)] as ViewColumn))
+        kept.push(
+          stale.has(name)
+            ? { name: retired, type, value: `null::${type}` }
+            : (query.columns[names.indexOf(name)] as ViewColumn),
+        )
       }
       const columns = [...new Set([...kept, ...query.columns])]
       await session.query(`create or replace ${this.#definition({ ...query, columns })}`)

@@ -132,7 +132,7 @@ export function nativeValue(type: ValueType, encoded: string): string {
   const when = (jsonType: string): string => `case when jsonb_typeof(${encoded}) = '${jsonType}' then`
   switch (type) {
     case 'string':
-      return `(${when('string')} ${encoded}->>0 end collate "C")`
+      return `(${when('string')} ${encoded}->>0 end)`
     case 'integer':
       return `(${when('number')} (${encoded})::bigint else (${encoded}->>'i')::bigint end)`
     case 'double':

@@ -8,7 +8,9 @@ import { fromText, nativeValue, type StorageNames, toText } from './names.js'
 /** The SQL for a column that rows are ordered by. Queries and secondary indexes must spell it alike. */
 export function sortExpression(names: StorageNames, { name, type }: SortColumn): string {
   const at = names.key.findIndex((column) => column.name === name)
-  return at >= 0 ? `k${at}` : nativeValue(type, `data->${quoteLiteral(name)}`)
+  if (at >= 0) return `k${at}`
+  const value = nativeValue(type, `data->${quoteLiteral(name)}`)
+  return type === 'string' ? `(${value} collate "C")` : value
 }
 
 /** The conditions that a head must meet to be in an index with this order. None for the table's own. */
