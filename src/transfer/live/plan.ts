@@ -3,7 +3,7 @@ import { quote } from '../../model/arguments.js'
 import { CellstoreError, type ErrorCode, fail } from '../../model/errors.js'
 import { describeKey } from '../../model/keys.js'
 import { checkSameKey } from '../../model/plan.js'
-import { FOREVER, outlives } from '../../model/retention.js'
+import { FOREVER, keepsLess } from '../../model/retention.js'
 import type { TableSchema } from '../../model/schema.js'
 import type { Store } from '../../store/store.js'
 import { definitionSource, type Survey, surveyRows } from './definition-source.js'
@@ -89,15 +89,15 @@ export async function checkCopy(
   } else if (!once && !remote.description.streamDetails?.enableStream) {
     fail(
       'STREAM_NOT_ENABLED',
-      `Table ${quote(name)} has no Stream in Tablestore, so writes made during the copy would be lost. Turn it on there or, if nobody writes to the table, use the once option.`,
+      `Table ${quote(name)} has no Stream in Tablestore, so writes made during the copy would be lost. Turn it on there or, if nobody writes to the table, use the once option (--once).`,
       { table: name },
     )
   }
   if (!table) return []
   checkSameKey(table, describeKey(remote.key))
   if (!found && (await holdsRows(run.engine, table))) refuseOccupied(name)
-  const [ours, theirs] = [table.options, remote.options]
-  if (outlives(theirs.timeToLive, ours.timeToLive) || theirs.maxVersions > ours.maxVersions) {
+  const theirs = remote.options
+  if (keepsLess(table.options, theirs)) {
     fail(
       'INVALID_SCHEMA',
       `Table ${quote(name)} here would hide some of the data: Tablestore's has timeToLive ${theirs.timeToLive} and maxVersions ${theirs.maxVersions}. Raise its options, or delete it.`,
