@@ -26,7 +26,10 @@ export interface ChangesOptions extends CallOptions {
   readonly follow?: boolean | undefined
   /** The name under which the store remembers how far this reader has come. */
   readonly checkpoint?: string | undefined
-  /** Hears of each change that does not fit the definition, which is then passed over. Default: the read fails. */
+  /**
+   * Hears of each change that does not fit the definition, which is then passed over. If only its `before` does not
+   * fit, the change comes without that. Default: the read fails.
+   */
   readonly onInvalidRow?: ((error: CellstoreError, key: Record<string, Value>) => void) | undefined
 }
 
@@ -95,14 +98,20 @@ export class StreamRepository<S extends Shape> extends RowRepository<S> {
     const settings = { ...rest, from: toStart(from), follow: checkBoolean(follow, 'follow') }
     const mapper = await this.#mapper()
     for await (const [change, next] of followStream(this.#engine, mapper.ref.name, settings)) {
-      let typed: unknown
-      try {
-        typed = fromChange(mapper, change, encodePosition(next))
-      } catch (error) {
-        if (!onInvalidRow || !hasCode(error, 'TYPE_MISMATCH', 'REQUIRED_COLUMN_MISSING')) throw error
-        onInvalidRow(error, mapper.rawKey(change.key))
-        continue
+      const { key, before: cells } = change
+      const ifFitting = (read: () => Fields): Fields | undefined => {
+        try {
+          return read()
+        } catch (error) {
+          if (!onInvalidRow || !hasCode(error, 'TYPE_MISMATCH', 'REQUIRED_COLUMN_MISSING')) throw error
+          return void onInvalidRow(error, mapper.rawKey(key))
+        }
       }
+      const typed = ifFitting(() => fromChange(mapper, change, encodePosition(next)))
+      if (!typed) continue
+      // The write that mends or deletes a bad row is itself sound, and must not be lost.
+      const before = cells && ifFitting(() => mapper.fromRow({ key, cells }))
+      if (before) typed.before = before
       yield typed as RowChange<S>
     }
   }
@@ -145,13 +154,8 @@ function toStart(from: unknown): StreamStart {
   )
 }
 
-function fromChange(
-  mapper: RowMapper,
-  { kind, key, cells, before, writtenAt }: StreamChange,
-  position: string,
-): Fields {
+function fromChange(mapper: RowMapper, { kind, key, cells, writtenAt }: StreamChange, position: string): Fields {
   const change: Fields = { kind, key: mapper.fromKey(key), at: writtenAt, position }
-  if (before) change.before = mapper.fromRow({ key, cells: before })
   if (kind === 'delete') return change
   const written = writtenCells(cells)
   const versions = mapper.fromVersions(written)

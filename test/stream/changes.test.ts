@@ -248,6 +248,21 @@ describe.each(backends)('on %s', (backend) => {
     expect(passed).toEqual([{ id: 1n }])
   })
 
+  test('the writes that mend or delete a row that does not fit are not passed over', async () => {
+    const { name, repo } = await create({ stream: { oldValues: true } })
+    for (const id of [1, 2]) await fixture.store.table(name).putRow({ id, qty: 'many' })
+    await repo.resetCheckpoint('c', 'end')
+    await repo.putRow({ id: 1, qty: 5 })
+    await repo.deleteRow({ id: 2 })
+    const heard: unknown[] = []
+    const changes = await collect(repo.changes({ checkpoint: 'c', onInvalidRow: (_, { id }) => heard.push(id) }))
+    expect(changes.map(({ kind, before }) => [kind, before])).toEqual([
+      ['put', undefined],
+      ['delete', undefined],
+    ])
+    expect(heard).toEqual([1n, 2n])
+  })
+
   test('deleting a table takes its stream and checkpoints along', async () => {
     const table = define()
     const repo = await fixture.create(table)
