@@ -63,13 +63,13 @@ function fallBack(error: unknown): Server {
 async function hunt(plant: Plant, servers: Servers): Promise<(string | number)[]> {
   const sizes = { ...SHORT, tree: plantIn(tree, plant), only: plant.faults, patienceMs: 30_000, progress() {} }
   for (let run = 1; ; run++) {
-    const settings = { ...common(servers), ...sizes, faults: 5 * run, operations: 10_000 * run }
+    const settings = { ...common(servers), ...sizes, faults: 3 * run, operations: 4000 * run }
     const kinds = (await soak(settings)).violations.map(({ kind }) => kind)
     rmSync(settings.folder, { recursive: true })
     const found = kinds.includes(plant.expected)
     const counts = tally(kinds).map(([kind, count]) => `${kind} ${count}`)
     console.log(`${plant.name}: ${counts.join(', ') || 'nothing yet'}`)
-    if (found || run === 4) return [plant.name, found ? 'yes' : 'NO', run, counts.join(', ')]
+    if (found || run === 5) return [plant.name, found ? 'yes' : 'NO', run, counts.join(', ')]
   }
 }
 

@@ -1,7 +1,8 @@
 import { appendFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { connect, type Store } from '../../src/index.js'
+import { pathToFileURL } from 'node:url'
+import type { Store } from '../../src/index.js'
 import { checkHistory } from './check/history.js'
 import { compareIndex } from './check/indexes.js'
 import type { Violation } from './check/violation.js'
@@ -12,7 +13,7 @@ import { type Call, type Operation, Recorder, readHistory } from './history.js'
 import { callLibrary } from './load/library.js'
 import { Random } from './random.js'
 import { isCitus, newSchema, removeStore, settle } from './servers.js'
-import { INDEXES, TABLES } from './tables.js'
+import { INDEXES } from './tables.js'
 
 export interface SoakSettings extends Omit<ClusterSettings, 'schema'> {
   readonly faults: number
@@ -45,6 +46,10 @@ export async function soak(settings: SoakSettings): Promise<SoakResult> {
   const { folder, postgres, engine } = settings
   const schema = newSchema()
   const clock = new SharedClock(folder)
+  // A table's SQL functions come from the code that creates it, which must be the code under test.
+  const load = (file: string) => import(pathToFileURL(join(settings.tree, file)).href)
+  const { connect }: typeof import('../../src/index.js') = await load('src/index.js')
+  const { TABLES }: typeof import('./tables.js') = await load('test/soak/tables.js')
   // This store only watches: no fault is aimed at it, and it does no background work.
   const store = await connect({
     postgres: postgres.url,
