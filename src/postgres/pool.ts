@@ -90,17 +90,18 @@ export class PooledDatabase implements Database {
   }
 
   async #withConnection<T>(work: (session: Session) => Promise<T>): Promise<T> {
-    let client: pg.PoolClient
-    try {
-      client = await this.#pool.connect()
-    } catch (error) {
-      throw translateError(error, false)
-    }
-    const session = new ClientSession(client, this.schema, this.#settings)
+    let session!: ClientSession
     const onError = (error: Error): void => {
       session.lost = error
     }
-    client.on('error', onError)
+    const client = await new Promise<pg.PoolClient>((resolve, reject) => {
+      // The packet that completes a connection may also end it, so the listener cannot wait for a promise.
+      this.#pool.connect((error, client) => {
+        if (!client) return reject(translateError(error, false))
+        session = new ClientSession(client, this.schema, this.#settings)
+        resolve(client.on('error', onError))
+      })
+    })
     try {
       if (!this.#decided) {
         this.#settings.prepare = await reachesPostgresItself(client, session)

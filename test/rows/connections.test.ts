@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { col, defineTable } from '../../src/index.js'
 import { startRelay } from '../support/relay.js'
-import { codeOf, openStore, postgres } from '../support/stores.js'
+import { codeOf, openStore, postgres, sql } from '../support/stores.js'
 
 const counters = defineTable('counters', { key: { id: col.integer() }, columns: { n: col.integer() }, maxVersions: 5 })
 const key = { id: 1 }
@@ -58,6 +58,23 @@ describe.skipIf(!postgres)('a connection that is lost', () => {
     await answer.reached
     answer.cut()
     expect([await outcome, await count(), work.mock.calls.length]).toEqual([code, n, 1])
+  })
+
+  test('in the packet that completes it does not end the process', async () => {
+    const { relay, direct } = await openPair()
+    const url = new URL(relay.url)
+    url.searchParams.set('application_name', direct.schema)
+    // The last message of a SCRAM login, or with no password the first.
+    const greeting = relay.holdAnswer(url.password ? /c=biws/ : /application_name/)
+    const opening = codeOf(openStore({ postgres: url.href, schema: direct.schema }))
+    await greeting.reached
+    const mine = `from pg_stat_activity where application_name = '${direct.schema}'`
+    await vi.waitFor(
+      async () => expect(await sql(`select pg_terminate_backend(pid, 30000) ${mine}`)).toHaveLength(1),
+      30_000,
+    )
+    greeting.release()
+    expect(await opening).toBe('DATABASE_UNAVAILABLE')
   })
 
   test('and stays down refuses writes as retryable, until it is back', async () => {
@@ -151,3 +168,18 @@ test.skipIf(!postgres)(
     expect((await repo.getVersions(key))?.n?.map(({ value }) => value)).toEqual([2, 1, 0])
   },
 )
+
+test.skipIf(!postgres)('a write is not given up once another has succeeded because of it', async () => {
+  const { relay, repo } = await openPair()
+  const [absent, controller] = [{ id: 2 }, new AbortController()]
+  const batch = relay.hold(WRITE)
+  const calls = [
+    repo.updateRow(absent, increment, { signal: controller.signal }),
+    repo.deleteRow(absent, { ifExists: true }),
+    repo.updateRow(key, increment),
+  ].map(codeOf)
+  await batch.reached
+  controller.abort()
+  batch.release()
+  expect(await Promise.all(calls)).toEqual(['ok', 'ok', 'ok'])
+})

@@ -24,6 +24,7 @@ class Pipe {
   /** Hears of the first chunk that is kept back. */
   onHeld = () => {}
   readonly #to: Socket
+  #ended = false
 
   constructor(to: Socket) {
     this.#to = to
@@ -38,6 +39,13 @@ class Pipe {
   release() {
     for (const chunk of this.held ?? []) this.#to.write(chunk)
     this.held = undefined
+    if (this.#ended) this.#to.end()
+  }
+
+  /** The end of the traffic follows whatever is kept back. */
+  end() {
+    this.#ended = true
+    if (!this.held?.length) this.#to.end()
   }
 
   cut() {
@@ -73,7 +81,7 @@ export async function openRelay(target: string) {
       socket.on('end', () => carries() && socket.end())
       socket.on('close', () => {
         sockets.delete(socket)
-        if (carries()) other.end()
+        if (carries()) pipes[other === client ? 'answer' : 'request'].end()
       })
     }
     client.on('data', (chunk) => {

@@ -100,9 +100,9 @@ export async function attemptLanes(
 
   const rows: RowWrite[] = []
   for (const { row, writes } of folded) {
-    if (!row) continue
-    rows.push(row)
-    for (const { call } of writes) call.beginCommit()
+    if (row) rows.push(row)
+    // Writes that cancel out store nothing, but the outcome of each rests on those before it.
+    if (row || writes.length > 1) for (const { call } of writes) call.beginCommit()
   }
   if (rows.length === 0) return folded
   const outcome = await storage.write(session, rows.sort(byLockOrder), {
@@ -117,7 +117,7 @@ export async function attemptLanes(
 
   const stands = (lane: FoldedLane): boolean => !lane.row || (status === 'written' && !lost.has(lane.id))
   const undone = folded.filter((lane) => !stands(lane))
-  cancelCommits(undone)
+  cancelCommits(status === 'stale' ? folded : undone)
   if (status === 'stale') return STALE
   const barred = status === 'locked' ? undone.filter(({ id }) => lost.has(id)) : []
   return [...folded.filter(stands), ...barred.map((lane) => ({ ...lane, outcomes: lane.writes.map(partitionLocked) }))]
