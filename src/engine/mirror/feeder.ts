@@ -65,8 +65,9 @@ export class Feeder {
   /** Whether a failure only means that the mirror's index was swapped, deleted or wiped under a request. */
   async hasEnded(id: number, error: unknown): Promise<boolean> {
     const refused = hasCode(error, 'SEARCH_FAILED') && error.details.status !== undefined
-    if (refused || isMissingIndex(error) || hasCode(error, 'TABLE_NOT_FOUND'))
-      return !(await this.check(id).catch(() => true))
+    // A missing index is never the caller's fault, so a check that fails gives the better error.
+    if (isMissingIndex(error)) return !(await this.check(id))
+    if (refused || hasCode(error, 'TABLE_NOT_FOUND')) return !(await this.check(id).catch(() => true))
     // Shards that close under a request fail it as an outage would.
     if (!hasCode(error, 'SEARCH_UNAVAILABLE', 'SEARCH_INCOMPLETE', 'INDEX_STALE')) return false
     const mirror = await readMirror(this.context.database, id)
