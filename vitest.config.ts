@@ -4,6 +4,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/services/global-setup.ts',
+    // Many tests spend their time waiting for a schedule or a server, so even two cores can run three files.
+    maxWorkers: 3,
     // Generous, because the tests share a small machine with the servers. No test asserts on time.
     testTimeout: 60_000,
     hookTimeout: 60_000,
