@@ -4,6 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { col, defineTable } from '../../src/index.js'
 import { startRelay } from '../support/relay.js'
 import { codeOf, openStore, postgres, sql } from '../support/stores.js'
+import { begin } from '../support/transactions.js'
 
 const counters = defineTable('counters', { key: { id: col.integer() }, columns: { n: col.integer() }, maxVersions: 5 })
 const key = { id: 1 }
@@ -60,7 +61,10 @@ describe.skipIf(!postgres)('a connection that is lost', () => {
     expect([await outcome, await count(), work.mock.calls.length]).toEqual([code, n, 1])
   })
 
-  test('in the packet that completes it does not end the process', async () => {
+  test('in the packet that completes it does not end the process', async ({ skip }) => {
+    const { client } = await begin()
+    const [{ pid }] = (await client.query('select pg_backend_pid() as pid')).rows
+    skip(pid !== client.processID, 'A pooler logs its clients in by itself.')
     const { relay, direct } = await openPair()
     const url = new URL(relay.url)
     url.searchParams.set('application_name', direct.schema)

@@ -132,6 +132,7 @@ export const FAULTS: readonly Fault[] = [
   on('cut a link to the engine', 12, engineLink, sever('cut')),
   on('silence a link to the engine', 6, engineLink, sever('halfOpen')),
   on('half-open connections to the engine', 4, engineLink, async (relay) => relay.strand()),
+  on('lose a bulk request', 4, engineLink, (relay) => ambush(relay.hold(BULK), (hold) => hold.cut())),
   on("lose a bulk request's answer", 6, engineLink, (relay) => ambush(relay.holdAnswer(BULK), (hold) => hold.cut())),
 ]
 

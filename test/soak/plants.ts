@@ -93,8 +93,8 @@ export const PLANTS: readonly Plant[] = [
   {
     name: 'An abandoned transaction keeps its locks',
     file: 'postgres/pool',
-    find: 'runTransaction(session, work, idleMs)',
-    replace: 'runTransaction(session, work)',
+    find: 'IDLE_TRANSACTION_MS = 10_000',
+    replace: 'IDLE_TRANSACTION_MS = 0',
     faults: /inside a change of options/,
     expected: 'process',
   },
@@ -103,7 +103,7 @@ export const PLANTS: readonly Plant[] = [
     file: 'engine/mirror/batch',
     find: 'this.#failure ??= { error }',
     replace: '',
-    faults: /hold a drainer|cut a link to the engine/,
+    faults: /lose a bulk request$/,
     expected: 'index',
   },
 ]
