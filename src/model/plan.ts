@@ -75,9 +75,11 @@ export function planTable(defined: TableSchema, table: Table | undefined): Table
       (from, to) => optionExposure(name, from as number, to as number),
     ),
   ])
-  const columns = namesIn((schema) => schema.columns).map((name) =>
-    merge(`columns.${name}`, (schema) => named(schema.columns, name), columnExposure),
-  )
+  const columns = namesIn((schema) => schema.columns).map((name) => {
+    const column = merge(`columns.${name}`, (schema) => asDefined(named(schema.columns, name)), columnExposure)
+    const current = named(table.columns, name)
+    return current?.enforced && column?.type === current.type ? { ...column, enforced: true } : column
+  })
   for (const demands of defined.demands ?? []) {
     const path = `${defined.name}.columns.${demands.name}`
     const before = named(table.applied?.demands ?? [], demands.name)
@@ -132,6 +134,13 @@ export function keyMismatch(table: TableSchema, key: string): CellstoreError {
 
 function named<T extends { name: string }>(list: readonly T[], name: string): T | undefined {
   return list.find((item) => item.name === name)
+}
+
+/** A definition cannot say that a column's type is enforced, so that is no difference. */
+function asDefined(column: DeclaredColumn | undefined): DeclaredColumn | undefined {
+  if (!column) return undefined
+  const { enforced: _, ...defined } = column
+  return defined
 }
 
 function optionExposure(name: string, from: number, to: number): Exposure | undefined {

@@ -252,3 +252,18 @@ describe('tables', () => {
     expect(await split(1)).toEqual([expect.toSatisfy((id) => id >= 1000 && id <= 2000)])
   })
 })
+
+describe('a definition that adopts a table of the SDK', () => {
+  const fx = useEndpoint()
+
+  it('leaves its defined columns as they are, with their types enforced', async () => {
+    const definedColumn = [{ name: 'note', type: TableStore.DefinedColumnType.DCT_STRING }]
+    const name = await fx.createTable({ tableMeta: { definedColumn } })
+    const { store } = fx.db
+    const table = defineTable(name, { key: { shop: col.string(), id: col.integer() }, columns: { note: col.string() } })
+    for (let run = 0; run < 2; run++) expect(await store.sync([table])).toMatchObject({ changes: [], drift: [] })
+    await expect(store.table(name).putRow({ shop: 's', id: 1, note: 1n })).rejects.toMatchObject({
+      code: 'INVALID_VALUE',
+    })
+  })
+})
