@@ -134,6 +134,13 @@ export function toTablestoreError(error: unknown): TablestoreError {
   return new TablestoreError(...(TRANSLATIONS[error.code]?.(error.details, error.message) ?? bad(error.message)))
 }
 
+/** A failure as plain fields. A JSON logger would drop an error's message, and a driver's error may quote a row. */
+export function logFields(error: unknown): Record<string, unknown> {
+  return error instanceof CellstoreError
+    ? { code: error.code, cause: error.message }
+    : { stack: error instanceof Error ? error.stack : String(error) }
+}
+
 /** What a call gives, or the refusal that it throws: for the rows of a batch, which fail one by one. */
 export function orRefusal<T>(call: () => T): T | TablestoreError {
   try {

@@ -234,7 +234,9 @@ describe('the server', () => {
     await store.close()
     const { outcome, headers } = await post(endpoint, 'ListTable', NOTHING)
     expect(outcome).toBe('503 OTSServerUnavailable Server is not available.')
-    expect(logged).toMatchObject([{ requestId: headers['x-ots-requestid'], error: { code: 'STORE_CLOSED' } }])
+    expect(JSON.parse(JSON.stringify(logged))).toMatchObject([
+      { requestId: headers['x-ots-requestid'], code: 'STORE_CLOSED', cause: expect.stringContaining('closed') },
+    ])
   })
 
   it('serves TLS', async () => {

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { checkName } from '../../model/arguments.js'
-import { invalid, refuse } from '../errors.js'
+import { invalid, logFields, refuse } from '../errors.js'
 import { checkNewNames } from '../tables/namespace.js'
 import { checkIndexedTable, checkIndexMeta, toSecondaryIndex, withDefinedColumns } from '../tables/to-schema.js'
 import { Empty } from '../wire/messages/common.js'
@@ -52,7 +52,7 @@ export const indexOperations: Operations = {
     while ((await Promise.race([built, sleep(BUILD_WAIT_MS)])) === undefined) {
       if (!(await catalog.load(mainTableName)).secondaryIndexes.some(({ name }) => name === index)) continue
       built.catch((error) =>
-        logger.error({ table: mainTableName, index, error }, 'A secondary index could not be built'),
+        logger.error({ table: mainTableName, index, ...logFields(error) }, 'A secondary index could not be built'),
       )
       break
     }

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit'
 import type { Engine } from '../../engine/engine.js'
-import { type TablestoreError, toTablestoreError } from '../errors.js'
+import { logFields, type TablestoreError, toTablestoreError } from '../errors.js'
 import type { EndpointConfig } from '../options.js'
 import { TableFinder } from '../table-finder.js'
 import type { Message } from '../wire/protobuf.js'
@@ -47,7 +47,7 @@ export function createContext(engine: Engine, { maxTables }: EndpointConfig): Op
     report(error, fields) {
       const told = toTablestoreError(error)
       if (told !== error && (told.code === 'OTSInternalServerError' || told.code === 'OTSServerUnavailable'))
-        engine.logger.error({ ...fields, error }, 'A Tablestore request failed')
+        engine.logger.error({ ...fields, ...logFields(error) }, 'A Tablestore request failed')
       return told
     },
   }
