@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import {
+  BatchGetRowRequest,
   BatchResponse,
   BatchWriteRowRequest,
   BulkImportRequest,
@@ -26,6 +27,15 @@ describe('batches', () => {
     ]
     return { type: 1, row: writeRows([{ key, cells: [] }]), condition: { rowExistence } }
   }
+
+  it('bounds the answer to a batch of large rows, and lets the rest be asked for again', async () => {
+    const tableName = await fx.createTable()
+    await fx.db.store.table(tableName).putRow({ shop: 'a', id: 1, blob: 'x'.repeat(2_000_000) })
+    const tables = [{ tableName, primaryKey: Array(20).fill(wirePut('a', 1n).row), maxVersions: 1 }]
+    const answer = await call(fx.endpoint, 'BatchGetRow', [BatchGetRowRequest, BatchResponse], { tables })
+    const codes = answer.tables[0].rows.map(({ error }) => error?.code ?? 'ok')
+    expect(codes.sort()).toEqual([...Array(3).fill('OTSServerBusy'), ...Array(17).fill('ok')])
+  })
 
   it('writes and reads across tables, each row succeeding or failing alone and in order', async () => {
     const [one, two] = [await fx.createTable(), await fx.createTable()]

@@ -4,7 +4,7 @@ import { checkName } from '../../model/arguments.js'
 import type { Change, WriteResult } from '../../model/change.js'
 import { hasCode, type RowResult } from '../../model/errors.js'
 import { keyId } from '../../model/keys.js'
-import { invalid, nameOf, orRefusal, TablestoreError } from '../errors.js'
+import { invalid, nameOf, orRefusal, refuse, TablestoreError } from '../errors.js'
 import { consumed, consumedInBulk } from '../rows/capacity.js'
 import { checkKeyCount, type KeyCell, readKey, toKey } from '../rows/keys.js'
 import { RowReader, toSelection } from '../rows/reads.js'
@@ -33,6 +33,8 @@ import { type OperationContext, type Operations, operation } from './operation.j
 
 const MAX_ROWS_READ = 100
 const MAX_ROWS_WRITTEN = 200
+/** A row has no limit of size, so a count alone would let a small request fill the memory. */
+const MAX_BYTES_READ = 32 * 1024 * 1024
 
 type RowAnswer = Encodable<typeof RowInBatchResponse>
 
@@ -66,14 +68,17 @@ export const batchOperations: Operations = {
           ? toSelection(table, 'No version condition is specified while querying row.')
           : undefined,
     }))
+    let bytes = 0
     const readTable = async ({ tableName, keys, selection }: (typeof reads)[number]): Promise<RowAnswer[]> => {
       if (!selection) return []
       const reader = new RowReader(selection, await context.tables.current(tableName))
       for (const cells of keys) checkKeyCount(reader.target.key, cells)
-      const readRow = async (cells: readonly KeyCell[]): Promise<RowAnswer> => ({
-        isOk: true,
-        ...(await reader.get(context.engine.rows, toKey(reader.target.key, cells))),
-      })
+      const readRow = async (cells: readonly KeyCell[]): Promise<RowAnswer> => {
+        const found = await reader.get(context.engine.rows, toKey(reader.target.key, cells))
+        if (bytes > MAX_BYTES_READ) refuse('OTSServerBusy', 'The answer is full. Ask for this row again.')
+        bytes += found.row.length
+        return { isOk: true, ...found }
+      }
       return Promise.all(keys.map((cells) => readRow(cells).catch((error) => failedRow(context.report(error)))))
     }
     return context.largeRead(async () => ({
