@@ -11,7 +11,7 @@ import {
 } from '../../src/endpoint/wire/messages/rows.js'
 import type { WireCell } from '../../src/endpoint/wire/plain-buffer.js'
 import { writeKey, writeRows } from '../../src/endpoint/wire/plain-buffer-writer.js'
-import { signRequest } from '../../src/endpoint/wire/signing.js'
+import { signRequest } from '../../test/support/signing.js'
 import type { Servers } from '../endpoint-server.js'
 import { type Bench, describeRates, POOL_SIZE } from '../harness.js'
 import { keyOf, load, order, orderColumns, ordersTable, scattered } from '../orders.js'

@@ -16,8 +16,8 @@ import { GetRowRequest } from '../../src/endpoint/wire/messages/rows.js'
 import { TableNameRequest } from '../../src/endpoint/wire/messages/tables.js'
 import { keyCells } from '../../src/endpoint/wire/plain-buffer.js'
 import { writeKey } from '../../src/endpoint/wire/plain-buffer-writer.js'
-import { signRequest } from '../../src/endpoint/wire/signing.js'
 import { credentialsOf, describeFailure, openEndpoint, post, useEndpoint } from '../support/endpoint.js'
+import { signRequest } from '../support/signing.js'
 import { codeOf, openStore } from '../support/stores.js'
 
 const NOTHING = new Uint8Array()

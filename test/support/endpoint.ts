@@ -4,8 +4,8 @@ import { afterAll, beforeAll, onTestFinished } from 'vitest'
 import { type Endpoint, type EndpointOptions, serve } from '../../src/endpoint/index.js'
 import { ErrorMessage } from '../../src/endpoint/wire/messages/common.js'
 import type { Message } from '../../src/endpoint/wire/protobuf.js'
-import { type Credentials, signRequest } from '../../src/endpoint/wire/signing.js'
 import type { ConnectOptions, Store } from '../../src/index.js'
+import { type Credentials, signRequest } from './signing.js'
 import { type Backend, backends, uniqueName, useStore } from './stores.js'
 
 // biome-ignore lint/suspicious/noExplicitAny: the SDK has no types

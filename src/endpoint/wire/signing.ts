@@ -7,14 +7,6 @@ export const SIGNATURE_V4 = 'x-ots-signaturev4'
 /** Header names are in lower case, and values are trimmed. */
 export type Headers = Readonly<Record<string, string | string[] | number | undefined>>
 
-export interface Credentials {
-  readonly accessKeyId: string
-  readonly accessKeySecret: string
-  readonly instance: string
-  /** With a region, requests carry a v4 signature. */
-  readonly region?: string | undefined
-}
-
 export function contentMd5(body: Uint8Array): string {
   return hash('md5', body, 'base64')
 }
@@ -34,27 +26,6 @@ export function requestSignature(key: string, v4: boolean, path: string, headers
 /** A response's `Authorization` header. */
 export function responseAuthorization(accessKeyId: string, key: string, path: string, headers: Headers): string {
   return `OTS ${accessKeyId}:${sign('sha1', key, canonicalHeaders(headers) + path)}`
-}
-
-/** The headers that a client sends with `body` to `path`, such as `/PutRow`. `more` adds to them or overrides them. */
-export function signRequest(
-  { accessKeyId, accessKeySecret, instance, region }: Credentials,
-  path: string,
-  body: Uint8Array,
-  more: Readonly<Record<string, string>> = {},
-): Record<string, string> {
-  const date = new Date().toISOString()
-  const headers: Record<string, string> = {
-    'x-ots-accesskeyid': accessKeyId,
-    'x-ots-apiversion': API_VERSION,
-    'x-ots-contentmd5': contentMd5(body),
-    'x-ots-date': date,
-    'x-ots-instancename': instance,
-    ...(region && { 'x-ots-signdate': date.slice(0, 10).replaceAll('-', ''), 'x-ots-signregion': region }),
-    ...more,
-  }
-  const key = region ? deriveV4Key(accessKeySecret, headers['x-ots-signdate'] as string, region) : accessKeySecret
-  return { ...headers, [region ? SIGNATURE_V4 : SIGNATURE_V2]: requestSignature(key, !!region, path, headers) }
 }
 
 function sign(algorithm: string, key: string, text: string): string {
