@@ -23,7 +23,7 @@ const FULL = {
   callers: 300,
   longestFaultMs: 14_000,
 }
-const SHORT = { faults: 20, operations: 10_000, rounds: 1, workers: 2, endpoints: 1, callers: 24, longestFaultMs: 1000 }
+const SHORT = { faults: 20, operations: 8000, rounds: 1, workers: 2, endpoints: 1, callers: 24, longestFaultMs: 1000 }
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

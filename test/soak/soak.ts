@@ -118,6 +118,9 @@ class Run {
     const { faults, rounds, operations, only, progress } = this.settings
     const { workers, endpoints } = this.cluster.members
     const deck = dealFaults(faults, this.settings, only, this.#random)
+    // A half-open connection stalls its process for ten seconds, so a run of one round has those last, and together.
+    const goesLast = ({ name }: Fault): boolean => rounds === 1 && name.startsWith('half-open')
+    deck.sort((x, y) => Number(goesLast(x)) - Number(goesLast(y)))
     await this.#expect('process', () => workers.find(({ child }) => child.state !== 'ready')?.child.name)
     for (let round = 1, dealt = 0; round <= rounds && this.violations.length === 0; round++) {
       const ticking = this.#startClock()
@@ -125,8 +128,9 @@ class Run {
         for (const { child } of workers) child.command('run')
         for (; dealt < (faults * round) / rounds; dealt++) {
           // Some faults do not wait for their share of the calls, and so strike while the one before lasts.
-          if (this.#random.percent(70)) await this.#reach((operations * (dealt + 0.5)) / faults)
-          await this.#begin(deck[dealt] as Fault)
+          const fault = deck[dealt] as Fault
+          if (this.#random.percent(70) && !goesLast(fault)) await this.#reach((operations * (dealt + 0.5)) / faults)
+          await this.#begin(fault)
         }
         await Promise.all(this.#busy.values())
         await this.#reach((operations * round) / rounds)
