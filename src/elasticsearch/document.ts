@@ -54,7 +54,7 @@ export function documentId(key: Key): string {
 }
 
 /** Text whose UTF-8 bytes order as the table orders its keys. */
-export function sortKey(key: Key): string {
+function sortKey(key: Key): string {
   let text = ''
   for (const value of key) {
     if (typeof value === 'bigint') text += (value - INT64_MIN).toString(16).padStart(16, '0')

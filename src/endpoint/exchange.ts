@@ -8,7 +8,7 @@ import type { EndpointConfig } from './options.js'
 import { contentMd5, responseAuthorization } from './wire/signing.js'
 
 /** Tablestore's limit on a body. It holds both before and after inflation. */
-export const MAX_BODY_BYTES: number = 5 * 1024 * 1024
+const MAX_BODY_BYTES: number = 5 * 1024 * 1024
 
 const inflate = promisify(zlib.inflate)
 const deflate = promisify(zlib.deflate)

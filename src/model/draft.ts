@@ -4,7 +4,7 @@ import type { Cell, ColumnNotes, StoredColumn, StoredRow } from './rows.js'
 import { sizeOf, type Value } from './values.js'
 
 /** A larger value is stored beside the head row, so that updating its neighbours does not rewrite it. */
-export const INLINE_BYTES = 4096
+const INLINE_BYTES = 4096
 
 interface DraftVersion {
   readonly version: number

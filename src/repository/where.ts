@@ -104,7 +104,7 @@ export function walkWhere<Node>(where: unknown, what: string, builder: WhereBuil
   return walk(where, 1)
 }
 
-export function refuseUndefined(name: string, what: string): never {
+function refuseUndefined(name: string, what: string): never {
   return fail(
     'INVALID_QUERY',
     `${quote(name)} is undefined in ${what}, and ignoring it would widen the query or drop a guard. Give it a value, or leave it out.`,

@@ -1,5 +1,4 @@
 import {
-  API_VERSION,
   contentMd5,
   deriveV4Key,
   requestSignature,
@@ -25,7 +24,7 @@ export function signRequest(
   const date = new Date().toISOString()
   const headers: Record<string, string> = {
     'x-ots-accesskeyid': accessKeyId,
-    'x-ots-apiversion': API_VERSION,
+    'x-ots-apiversion': '2015-12-31',
     'x-ots-contentmd5': contentMd5(body),
     'x-ots-date': date,
     'x-ots-instancename': instance,

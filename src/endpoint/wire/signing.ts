@@ -1,6 +1,5 @@
 import { createHmac, hash } from 'node:crypto'
 
-export const API_VERSION = '2015-12-31'
 export const SIGNATURE_V2 = 'x-ots-signature'
 export const SIGNATURE_V4 = 'x-ots-signaturev4'
 

@@ -157,7 +157,7 @@ function toIndexed(field: SearchField, input: unknown): Scalar | undefined {
   }
 }
 
-export function isIndexableDate(field: SearchField, nanos: bigint): boolean {
+function isIndexableDate(field: SearchField, nanos: bigint): boolean {
   const millis = floorDivide(nanos, NANOS_PER_MILLI)
   return stepOf(field) === 1n ? isInt64(nanos) : millis >= FIRST_MILLI && millis <= LAST_MILLI
 }

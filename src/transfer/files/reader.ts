@@ -75,7 +75,7 @@ export function typesOf({ table, options }: Target): (column: string) => FileCol
   return (column) => (types && getOwn(types, column)) ?? declared.get(column)
 }
 
-export function declaredType({ type, format }: DeclaredColumn): Exclude<FileColumnType, 'skip'> | undefined {
+function declaredType({ type, format }: DeclaredColumn): Exclude<FileColumnType, 'skip'> | undefined {
   return format === 'timestamp' ? format : type === 'any' ? undefined : type
 }
 
