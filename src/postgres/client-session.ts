@@ -21,8 +21,6 @@ type Connection = pg.Connection & { readonly parsedStatements: Record<string, st
 class TextQuery implements pg.Submittable {
   readonly text: string
   readonly name: string | undefined
-  /** `pg` wraps the callback to enforce this. */
-  readonly query_timeout: number
   callback: (error: Error | undefined, rows: TextRow[]) => void
   readonly #values: readonly Parameter[]
   readonly #rows: TextRow[] = []
@@ -35,13 +33,11 @@ class TextQuery implements pg.Submittable {
     text: string,
     name: string | undefined,
     values: readonly Parameter[],
-    timeoutMs: number,
     onRow: Statement['onRow'],
     callback: TextQuery['callback'],
   ) {
     this.text = text
     this.name = name
-    this.query_timeout = timeoutMs
     this.callback = callback
     this.#values = values
     this.#onRow = onRow
@@ -93,6 +89,10 @@ class TextQuery implements pg.Submittable {
   handleEmptyQuery(): void {}
 }
 
+function giveUp(query: TextQuery): void {
+  query.handleError(new Error('it did not answer in time'))
+}
+
 /** `pg-native` and pipeline mode take only `pg`'s own queries. */
 function takesTextQueries(client: object): boolean {
   const { pipeline, native } = client as { pipeline?: boolean; native?: object }
@@ -124,14 +124,17 @@ export class ClientSession implements Session {
         )
       }
       const done = (error: Error | undefined, rows: TextRow[]): void => {
+        clearTimeout(timer)
         if (error && endsConnection(error)) this.lost = error
         if (error) reject(translateError(error, commits))
         else if (query.failure) reject(query.failure)
         else resolve(rows)
       }
       const prepared = this.#settings.prepare ? name : undefined
-      const query = new TextQuery(text, prepared, values, Math.min(patienceMs, MAX_TIMEOUT_MS), onRow, done)
-      query.veto = this.#settings.veto
+      const query = new TextQuery(text, prepared, values, onRow, done)
+      // Not `pg`'s own `query_timeout`: V8 allocates its wrapper as long-lived, and every result would follow it into
+      // the old generation, which costs a quarter of a read's time.
+      const timer = patienceMs > 0 ? setTimeout(giveUp, Math.min(patienceMs, MAX_TIMEOUT_MS), query) : undefined
       this.#client.query(query)
     })
   }

@@ -17,8 +17,10 @@ export function slotOf(version: number): number {
 }
 
 /**
- * A head as the write function takes it. `data` maps each column to its newest value (null if large), `versions`
- * lists only the columns older than the row, and `notes` only those with something to note.
+ * A head as the write function takes it. `data` maps each column to its newest value (null if large). `versions`
+ * is there only if the columns' versions differ: it has the usual one under the empty name, unless that is the
+ * row's, and the exceptions to it.
+ * `notes` lists only the columns with something to note.
  */
 export function encodeHead(
   id: string,
@@ -27,17 +29,28 @@ export function encodeHead(
   maxVersions: number,
 ): string {
   let data = ''
-  let versions = ''
+  const usual = usualVersion(image)
+  let versions = usual === image.version ? '' : `"":${usual}`
   let allNotes = ''
   // Column names need no escaping: they have passed checkName.
   for (const { column, version, value, notes } of image.columns) {
     data += `${data && ','}"${column}":${value === undefined ? 'null' : encodeValue(value)}`
-    if (version !== image.version) versions += `${versions && ','}"${column}":${version}`
+    if (version !== usual) versions += `${versions && ','}"${column}":${version}`
     if (notes) allNotes += `${allNotes && ','}"${column}":${JSON.stringify(notes)}`
   }
   const slot = image.depth >= maxVersions ? SURPLUS_SLOT : slotOf(image.oldest)
   const tail = allNotes ? `,${versions ? `{${versions}}` : 'null'},{${allNotes}}` : versions && `,{${versions}}`
   return `[${id},${expectedStamp ?? 'null'},${image.version},${image.oldest},${slot},${image.depth},${image.columns.length},{${data}}${tail}]`
+}
+
+/** The version that most columns have, if there is such a one; else any column's. */
+function usualVersion({ columns, version: newest }: RowImage): number {
+  let [usual, lead] = [newest, 0]
+  for (const { version } of columns) {
+    if (lead === 0) usual = version
+    lead += version === usual ? 1 : -1
+  }
+  return usual
 }
 
 type ByColumn<T> = Record<string, T> | null
@@ -64,12 +77,13 @@ export function rowText(...beside: string[]): string {
 
 export function decodeRow(key: Key, text: string): StoredRow {
   const [stamp, revision, version, data, versions, notes, large, histories] = JSON.parse(text) as EncodedRow
+  const usual = versions?.[''] ?? version
   const columns: StoredColumn[] = []
   for (const column in data) {
     const encoded = data[column] ?? noted(large, column)
     columns.push({
       column,
-      version: noted(versions, column) ?? version,
+      version: noted(versions, column) ?? usual,
       value: encoded === undefined ? undefined : decodeValue(encoded),
       notes: noted(notes, column),
       history: noted(histories, column)?.map(([version, value]) => ({

@@ -146,5 +146,5 @@ export function nativeValue(type: ValueType, encoded: string): string {
 
 /** The version of the head's cell in `column`, an SQL expression for its name. */
 export function headVersion(alias: string, column: string): string {
-  return `coalesce((${alias}.versions->${column})::bigint, ${alias}.version)`
+  return `coalesce((${alias}.versions->${column})::bigint, (${alias}.versions->'')::bigint, ${alias}.version)`
 }
