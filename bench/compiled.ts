@@ -16,7 +16,7 @@ writeFileSync(
   join(out, 'tsconfig.json'),
   JSON.stringify({ extends: join(root, 'tsconfig.json'), compilerOptions, include, exclude: [] }),
 )
-writeFileSync(join(out, 'package.json'), JSON.stringify({ type: 'module' }))
+cpSync('package.json', join(out, 'package.json'))
 cpSync('migrations', join(out, 'migrations'), { recursive: true })
 spawnSync('npx', ['tsc', '-p', out], { stdio: 'inherit' })
 

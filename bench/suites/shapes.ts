@@ -1,7 +1,7 @@
 // Shapes of data that the other suites do not use, each against prepared `pg` on the plain table that would hold it.
 import { randomBytes } from 'node:crypto'
 import { type Column, col, defineTable, type Repository, type UntypedShape } from '../../src/index.js'
-import { type Bench, describeRates } from '../harness.js'
+import { type Bench, describeRates, POOL_SIZE } from '../harness.js'
 import { scattered } from '../orders.js'
 
 type Fields = Record<string, unknown>
@@ -120,6 +120,11 @@ async function measure(bench: Bench, shape: Shape): Promise<void> {
     },
   }
   for (const [work, contenders] of Object.entries(works)) {
+    // Every connection has to plan each table's statements once.
+    for (const call of tables > 1 ? Object.values(contenders) : [])
+      for (let at = 0; at < tables; at++)
+        for (let round = 0; round < 3; round++)
+          await Promise.all(Array.from({ length: POOL_SIZE }, (_, next) => call(at + next)))
     const rates = await bench.race(callers, contenders)
     const name = `${shape.name}: ${work}, ${callers} callers`
     bench.report({ name, detail: describeRates(rates), ratio: rates.cellstore / rates['prepared pg'], atLeast: 2 })

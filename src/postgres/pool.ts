@@ -52,6 +52,8 @@ export class PooledDatabase implements Database {
             max: settings.poolSize,
             connectionTimeoutMillis: settings.patienceMs,
             keepAlive: true,
+            // A connection compiles each table's functions when it first uses them, so it is worth keeping over a lull.
+            idleTimeoutMillis: 60_000,
             // Closing a half-open connection waits for an answer that never comes.
             allowExitOnIdle: true,
             fallback_application_name: 'cellstore',
