@@ -18,6 +18,9 @@ export interface EngineRequest extends CallOptions {
   readonly lossless?: boolean | undefined
 }
 
+/** An answer takes several times its size in memory while it is parsed. */
+const MAX_ANSWER_BYTES = 256 * 1024 * 1024
+
 /** Elasticsearch 8 or 9, or OpenSearch, through the official client, which is loaded by the first request. */
 export class SearchClient {
   readonly #config: ClientConfig
@@ -79,6 +82,7 @@ async function createClient({ nodes, authorization, tls }: ClientConfig): Promis
     nodes: nodes.map((url) => ({ url: new URL(url), headers: authorization ? { authorization } : {} })),
     tls,
     maxRetries: nodes.length - 1,
+    maxResponseSize: MAX_ANSWER_BYTES,
     // OpenSearch does not send Elasticsearch's product header.
     Transport: class extends Transport {
       constructor(options: ConstructorParameters<typeof Transport>[0]) {
@@ -96,6 +100,11 @@ async function createClient({ nodes, authorization, tls }: ClientConfig): Promis
 /** The client's error is not kept as `cause`: it holds the request, with its headers and its rows. */
 function translateError(error: Error & { statusCode?: number; body?: string }): CellstoreError {
   if (error.name === 'ResponseError') return refusalError(error.statusCode as number, failureIn(error.body))
+  // Our own aborts never come here, so this is the client giving up on an answer's size.
+  if (error.name === 'RequestAbortedError') {
+    const message = `The search engine's answer is over ${MAX_ANSWER_BYTES / 2 ** 20} MB. Ask for fewer rows at a time.`
+    return new CellstoreError('LIMIT_EXCEEDED', message)
+  }
   if (error instanceof SyntaxError)
     return new CellstoreError('SEARCH_FAILED', "The answer is not JSON. Does 'elasticsearch' point at a search engine?")
   return new CellstoreError('SEARCH_UNAVAILABLE', `The search engine cannot be reached: ${error.message}.`)

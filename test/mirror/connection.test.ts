@@ -1,11 +1,13 @@
 import { execFileSync, spawnSync } from 'node:child_process'
 import { once } from 'node:events'
-import { request as plainRequest } from 'node:http'
+import { createServer as createPlainServer, request as plainRequest } from 'node:http'
 import { createServer, request as secureRequest } from 'node:https'
 import { createRequire } from 'node:module'
 import type { AddressInfo } from 'node:net'
 import { format, inspect } from 'node:util'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { SearchClient } from '../../src/elasticsearch/client.js'
+import { checkClientConfig } from '../../src/elasticsearch/client-config.js'
 import { connect, type ElasticsearchOptions } from '../../src/index.js'
 import { startRelay } from '../support/relay.js'
 import { elasticsearch } from '../support/search.js'
@@ -161,4 +163,17 @@ test.each([
   const error = await connect({ embedded: 'memory', elasticsearch }).catch((error) => error)
   expect(error).toMatchObject({ code: 'INVALID_CONFIG', message: expect.stringMatching(cause) })
   expect(shown(error)).not.toMatch(SECRETS)
+})
+
+test('an answer that announces more than 256 MB is refused before it is read', async () => {
+  const server = createPlainServer((_, response) =>
+    response.writeHead(200, { 'content-length': 2 ** 28 + 1 }).write('{'),
+  )
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  const client = new SearchClient(
+    checkClientConfig(`http://127.0.0.1:${(server.address() as AddressInfo).port}`),
+    30_000,
+  )
+  onTestFinished(() => client.close().then(() => void server.close()))
+  await expect(client.request({ method: 'GET', path: '/' })).rejects.toMatchObject({ code: 'LIMIT_EXCEEDED' })
 })
