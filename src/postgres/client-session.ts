@@ -132,6 +132,7 @@ export class ClientSession implements Session {
       }
       const prepared = this.#settings.prepare ? name : undefined
       const query = new TextQuery(text, prepared, values, onRow, done)
+      query.veto = this.#settings.veto
       // Not `pg`'s own `query_timeout`: V8 allocates its wrapper as long-lived, and every result would follow it into
       // the old generation, which costs a quarter of a read's time.
       const timer = patienceMs > 0 ? setTimeout(giveUp, Math.min(patienceMs, MAX_TIMEOUT_MS), query) : undefined
