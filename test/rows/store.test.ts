@@ -137,7 +137,9 @@ describe.skipIf(!postgres)('on a Postgres server', () => {
     url.username = 'nobody_at_all'
     url.password = 'hunter2'
     const error = await connect({ postgres: url.href }).catch((thrown) => thrown)
-    expect([error.code, inspect(error).includes('hunter2')]).toEqual(['DATABASE_ERROR', false])
+    // A pooler reports a failed login as a failed connection.
+    expect(error.code).toMatch(/^DATABASE_(ERROR|UNAVAILABLE)$/)
+    expect(inspect(error)).not.toContain('hunter2')
     expect(inspect((await setUp()).store, { depth: 9 })).not.toContain('postgres://')
   })
 

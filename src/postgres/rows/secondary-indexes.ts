@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { quote } from '../../model/arguments.js'
+import { MAX_TIMEOUT_MS } from '../../model/call.js'
 import { fail } from '../../model/errors.js'
 import { LIMITS } from '../../model/limits.js'
 import { indexOrder } from '../../model/schema.js'
@@ -30,7 +31,22 @@ export async function buildSecondaryIndex(
   // Rows that lack a later column stay in, or the index could not serve a report's filter on its first column alone.
   const [condition] = membership(names, order)
   await refuseLargeValues(database, names, index)
-  await buildIndex(database, names, suffixOf(index), `(${columns.join(', ')}) ${condition ? `where ${condition}` : ''}`)
+  const definition = `(${columns.join(', ')}) ${condition ? `where ${condition}` : ''}`
+  const build = (): Promise<void> => buildIndex(database, names, suffixOf(index), definition)
+  await (names.distributed ? alone(database, names, build) : build())
+}
+
+/** Citus lets go of the table while its workers build, so another connection holds a lock for the build's length. */
+async function alone(database: Database, { heads }: StorageNames, build: () => Promise<void>): Promise<void> {
+  const attempt = async (session: Session): Promise<boolean> => {
+    // Only tried: a statement that waited would hold a snapshot, and the build would wait for that.
+    const [[taken] = []] = await session.query(
+      `select pg_try_advisory_xact_lock(hashtextextended('build ${heads}', 0))`,
+    )
+    if (taken === 't') await build()
+    return taken === 't'
+  }
+  while (!(await database.transaction(attempt, MAX_TIMEOUT_MS))) await sleep(200)
 }
 
 /** Builds an index on the heads while writes go on. It waits for another process's build, and replaces one that was cut short. */
