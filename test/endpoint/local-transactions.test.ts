@@ -209,10 +209,11 @@ describe('local transactions', () => {
       const { start, get } = clientOf(fx.sdk, tableName)
       const client = await connection()
       await fx.db.store.within(client).table(tableName).putRow({ shop: 'a', id: 1n, n: 'in flight' })
+      const [{ pid }] = (await client.query('select pg_backend_pid() as pid')).rows
       const firstRead = start().then((id) => get(1, id))
       const waiting =
         "select from pg_locks where locktype = 'advisory' and not granted and $1 = any(pg_blocking_pids(pid))"
-      await expect.poll(() => sql(waiting, [client.processID]), { interval: 10, timeout: 10_000 }).toHaveLength(1)
+      await expect.poll(() => sql(waiting, [pid]), { interval: 10, timeout: 10_000 }).toHaveLength(1)
       await client.query('commit')
       expect(await firstRead).toBe('in flight')
     })

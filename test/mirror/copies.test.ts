@@ -16,6 +16,8 @@ async function openWithCopy() {
   await repo.putRow({ id: 1, text: 'shared' })
   await store.drainSearchIndexes()
   await store.close()
+  // A pooler keeps its connections to the original, and a template must have none.
+  await sql('select pg_terminate_backend(pid) from pg_stat_activity where datname = $1', [names[0]])
   await sql(`create database ${names[1]} template ${names[0]}`)
   return { ...notes, original, copy }
 }

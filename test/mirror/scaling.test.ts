@@ -2,11 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
 import { startRelay } from '../support/relay.js'
 import { engineRequest } from '../support/search.js'
-import { codeOf, postgres } from '../support/stores.js'
+import { citus, codeOf, postgres } from '../support/stores.js'
 import { cannotRun, eventually, mirrored, notesTable, openNotes, rowsUpTo } from './support.js'
 
 /** Makes each waiting entry pass for a full batch. */
-const FILL_BATCHES = `update $.outbox set count = 20000, keys = to_jsonb(array_fill(keys->0, '{20000}'))`
+const FILL_BATCHES = `update $.outbox set count = 20000, keys = ('[' || repeat((keys->0)::text || ',', 19999) || (keys->0)::text || ']')::jsonb`
 
 describe.skipIf(cannotRun)('growing past one machine', () => {
   test('an index takes shards and replicas, and keeps them when its fields change', async () => {
@@ -78,7 +78,8 @@ describe.skipIf(cannotRun)('growing past one machine', () => {
     expect(await query('select claims from $.mirrors')).toEqual([['{}']])
   })
 
-  test('a slow step keeps the entries that it finished, and leaves the rest', async () => {
+  // It counts on one batch being one entry. On Citus a batch has an entry in each shard.
+  test.skipIf(citus)('a slow step keeps the entries that it finished, and leaves the rest', async () => {
     const { store, repo, join, query, status } = await openNotes()
     const rows = rowsUpTo(160)
     for (const part of [rows.slice(0, 80), rows.slice(80)]) await repo.putRows(part)
