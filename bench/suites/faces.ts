@@ -54,7 +54,7 @@ async function embedded(bench: Bench): Promise<void> {
   const plain = preparedPg(pool)
   const some = (count: number): number => scattered(count, size)
   for (const callers of [1, 64]) {
-    const who = `${callers} caller${callers > 1 ? 's' : ''}, against PGlite on a plain table`
+    const who = `${callers} caller${callers > 1 ? 's' : ''}, against unprepared PGlite on a plain table`
     const gets = {
       cellstore: (n: number) => repo.getRow(keyOf(some(n))),
       PGlite: (n: number) => plain.get(keyOf(some(n))),

@@ -144,7 +144,7 @@ export default async function rows(bench: Bench): Promise<void> {
     },
   })
   const batch = Array.from({ length: Math.min(size, 20_000) }, (_, id) => order(id))
-  await bulk('putRows, against Drizzle in inserts of 1,000', batch.length, 3, {
+  await bulk('putRows, against Drizzle in inserts of 1,000, one after another', batch.length, 3, {
     async cellstore() {
       await repo.putRows(batch)
     },

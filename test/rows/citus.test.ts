@@ -93,6 +93,23 @@ describe.skipIf(!citus)('on Citus', () => {
     expect(await shardsOf(() => collect(repo.getRange()))).toBeGreaterThan(1)
   })
 
+  test('a view shows a large value from the same write as the rest of its row', async () => {
+    const store = await openStore()
+    await store.sync([messages])
+    const put = (likes: number) =>
+      store.repository(messages).putRows(rooms.map((room) => ({ room, id: 1, likes, text: `${likes} `.repeat(4000) })))
+    await put(0)
+    let writing = true
+    const writes = (async () => {
+      for (let likes = 1; likes <= 8; likes++) await put(likes)
+    })().finally(() => {
+      writing = false
+    })
+    const torn = `select room from ${store.schema}_report.messages where split_part(text, ' ', 1) is distinct from likes::text`
+    while (writing) expect(await sql(torn)).toEqual([])
+    await writes
+  })
+
   test('changes that nobody has read go with their stream or table', async () => {
     const store = await openStore()
     await store.sync([messages])

@@ -2,7 +2,7 @@ import { FOREVER } from '../../model/retention.js'
 import { lockSchema } from '../catalog/migrate.js'
 import { quoteIdentifier, type Session } from '../database.js'
 import { SLOT_MS, SURPLUS_SLOT } from '../rows/format.js'
-import { headVersion, SQL_TYPES, type StorageNames, toText } from '../rows/names.js'
+import { headVersion, SQL_TYPES, type StorageNames } from '../rows/names.js'
 import { reportSchema } from './names.js'
 import { plainJson } from './values.js'
 
@@ -78,17 +78,16 @@ function jsonFunction(schema: string): string {
 export function largeValueFunction(names: StorageNames): string {
   const { schema, key, heads, cells, id } = names
   const name = `$${key.length + 1}`
-  const partition = toText(names.partitionType, '$1')
   return `
-    create or replace function ${names.qualified('large')}(${key.map(({ type }) => SQL_TYPES[type]).join(', ')}, text)
-    returns jsonb language plpgsql stable parallel ${names.distributed ? 'unsafe' : 'safe'} security definer cost 1
+    create function ${names.qualified('large')}(${key.map(({ type }) => SQL_TYPES[type]).join(', ')}, text)
+    returns jsonb language plpgsql stable parallel safe security definer cost 1
     ${SEALED} set enable_seqscan = off as $$
     declare
       oldest_readable bigint := (select cutoff from ${schema}.report_retention(${id}));
     begin
       return (
-        select ${plainJson('c.value')} from ${heads} h join ${cells} c using (${names.storedKey()})
-        where (${names.keyColumns('h')}) = (${key.map((_, at) => `$${at + 1}`).join(', ')}) ${names.andInPartition('h', partition)}
+        select ${plainJson('c.value')} from ${heads} h join ${cells} c using (${names.keyColumns()})
+        where (${names.keyColumns('h')}) = (${key.map((_, at) => `$${at + 1}`).join(', ')})
           and c.name = ${name} and c.version = ${headVersion('h', name)} and c.version >= oldest_readable);
     end $$;
     grant execute on function ${names.qualified('large')} to public`

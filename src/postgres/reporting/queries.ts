@@ -93,7 +93,7 @@ export function historyQuery(names: StorageNames, table: Table, keyIndexed: bool
     added('time', 'timestamp with time zone', toTimestamp('v.version')),
     added('value', 'jsonb', 'v.value'),
   ]
-  const fields = [names.keyColumns(), 'version, data, versions, notes', ...(names.distributed ? ['cells'] : [])]
+  const fields = [names.keyColumns(), 'version, data, versions, notes', ...(names.distributed ? ['large, cells'] : [])]
   const source = `${readableHeads(names, table, { keyIndexed, history: true }, () => fields)},
     jsonb_each(h.data) n,
     lateral (
@@ -120,6 +120,7 @@ function keyColumns({ key }: Table): ViewColumn[] {
 }
 
 function largeValue(names: StorageNames, column: string): string {
+  if (names.distributed) return plainJson(`(h.large->${column})`)
   return `${names.qualified('large')}(${names.keyColumns('h')}, ${column})`
 }
 

@@ -48,9 +48,10 @@ export class ReportViews {
   /** Makes the views read the rows from the workers. */
   async distribute(table: Table): Promise<void> {
     const names = new StorageNames(this.#session.schema, table)
-    await this.#session.query(`${gatherFunction(names)}; ${largeValueFunction(names)}`)
+    await this.#session.query(gatherFunction(names))
     await dropReportIndexes(this.#session, names)
     await this.refresh(table)
+    await this.#session.query(`drop function ${names.qualified('large')}`)
   }
 
   /** Fails as {@link alter} would if the views could not follow `table`, and changes nothing. */
