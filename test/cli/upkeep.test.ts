@@ -1,7 +1,7 @@
 import { createServer } from 'node:net'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { col, days, defineTable } from '../../src/index.js'
-import { citus, DAY, openStore, postgres, sql } from '../support/stores.js'
+import { DAY, openStore, postgres, sql } from '../support/stores.js'
 import { start, useCli } from './support.js'
 
 const { cellstore, ok, json, schema, env } = useCli()
@@ -45,8 +45,7 @@ describe.skipIf(!postgres)('upkeep', () => {
     await ok('migrate --check')
     expect(await keyIndexes()).toHaveLength(0)
     await ok('migrate')
-    // The views of a distributed table use no index.
-    expect(await keyIndexes()).toHaveLength(citus ? 0 : 1)
+    expect(await keyIndexes()).toHaveLength(1)
     await ok('drop -t later -y')
   })
 

@@ -22,7 +22,7 @@ const update = (request) => call(on.endpoint, 'UpdateSearchIndex', [UpdateSearch
 const SIMPLE = { fieldSchemas: [field('tag', 'KEYWORD')] }
 const VECTOR = field('embedding', 'VECTOR', { vectorOptions: { dataType: 2, dimension: 4, metricType: 1 } })
 
-test('an index describes back as it was created, with the defaults filled in', async () => {
+test.skipIf(!elasticsearch)('an index describes back as it was created, with the defaults filled in', async () => {
   const names = { tableName: await on.createTable(), indexName: 'main' }
   const fieldSchemas = [
     field('tag ', 'KEYWORD', { enableSortAndAgg: true, store: true, isAnArray: true }),

@@ -149,6 +149,14 @@ describe('tables', () => {
     )
   })
 
+  /** CreateIndex answers after a second at most, and a build waits for every open transaction in the database. */
+  const built = (name: string) =>
+    expect
+      .poll(async () => (await fx.db.store.engine.catalog.load(name)).secondaryIndexes.every(({ ready }) => ready), {
+        timeout: 50_000,
+      })
+      .toBe(true)
+
   it('reads a secondary index as a table, with its completed key and only its columns', async () => {
     const tableName = await fx.createTable({ tableMeta: { definedColumn } })
     await fx.db.store.table(tableName).putRows([
@@ -159,6 +167,7 @@ describe('tables', () => {
     const name = uniqueName()
     const indexMeta = { name, primaryKey: ['city'], definedColumn: ['qty'], includeBaseData: true }
     await fx.sdk.createIndex({ mainTableName: tableName, indexMeta })
+    await built(tableName)
     expect((await fx.sdk.describeTable({ tableName })).indexMetas).toMatchObject([
       { name, primaryKey: ['city'], definedColumn: ['qty'] },
     ])

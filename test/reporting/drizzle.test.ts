@@ -17,7 +17,8 @@ async function open() {
   const store = await openStore()
   await store.sync([events])
   // Before 1937 this zone's offset had seconds.
-  const pool = new pg.Pool({ connectionString: postgres, options: '-c timezone=Europe/Amsterdam' })
+  const pool = new pg.Pool({ connectionString: postgres, max: 1 })
+  await pool.query("set timezone = 'Europe/Amsterdam'")
   onTestFinished(() => pool.end())
   const repo = store.repository(events)
   return {
