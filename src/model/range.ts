@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto'
+import { unwrapCursor, wrapCursor } from './cursor.js'
 import { fail } from './errors.js'
 import { checkKeyValue, compareKeys, keyId, keyValueFromText, type SortColumn } from './keys.js'
 import type { StoredRow } from './rows.js'
@@ -37,15 +37,13 @@ export function positionOf(row: StoredRow, keyColumns: readonly SortColumn[], or
 
 /** A position as URL-safe text. `scope` names the table, index and direction that it is valid for. */
 export function encodeCursor(scope: string, position: readonly Value[]): string {
-  const id = keyId(position)
-  return Buffer.from(checksum(scope, id) + id).toString('base64url')
+  return wrapCursor(scope, keyId(position))
 }
 
 export function decodeCursor(scope: string, order: readonly SortColumn[], cursor: unknown): Value[] {
   try {
-    const text = Buffer.from(cursor as string, 'base64url').toString()
-    const id = text.slice(CHECKSUM_LENGTH)
-    if (text.startsWith(checksum(scope, id))) {
+    const id = unwrapCursor(scope, cursor as string)
+    if (id !== undefined) {
       const texts = JSON.parse(id) as string[]
       return order.map((column, at) => checkKeyValue(column, keyValueFromText(column.type, texts[at] as string)))
     }
@@ -56,11 +54,4 @@ export function decodeCursor(scope: string, order: readonly SortColumn[], cursor
     'INVALID_CURSOR',
     'The cursor is damaged, or is from another table, index or direction. Start again without it.',
   )
-}
-
-const CHECKSUM_LENGTH = 8
-
-/** Catches mix-ups and truncation. It is no signature: a cursor cannot reach outside its range anyway. */
-function checksum(scope: string, id: string): string {
-  return createHash('sha256').update(scope).update(id).digest('base64url').slice(0, CHECKSUM_LENGTH)
 }

@@ -1,9 +1,8 @@
-import { hash } from 'node:crypto'
 import { stringify } from 'lossless-json'
+import { unwrapCursor, wrapCursor } from '../cursor.js'
 import { fail } from '../errors.js'
 import { parseExactJson } from './exact-json.js'
 
-const CHECKSUM_LENGTH = 8
 const MAX_TOKEN_LENGTH = 1 << 20
 
 /** Where a row or a group stands in an order, as the engine gave it. */
@@ -11,17 +10,14 @@ export type Position = readonly (string | number | bigint | boolean | null)[]
 
 /** `content` as URL-safe text that needs no state anywhere. `scope` names what it is valid for. */
 export function encodeToken(scope: string, content: object): string {
-  const json = stringify(content) as string
-  return Buffer.from(checksum(scope, json) + json).toString('base64url')
+  return wrapCursor(scope, stringify(content) as string)
 }
 
 /** A token is not signed, so its content must be checked like any other input. */
 export function decodeToken(scope: string, token: unknown): Record<string, unknown> {
   try {
-    const text =
-      typeof token === 'string' && token.length <= MAX_TOKEN_LENGTH ? Buffer.from(token, 'base64url').toString() : ''
-    const json = text.slice(CHECKSUM_LENGTH)
-    if (text.startsWith(checksum(scope, json))) return { ...(parseExactJson(json) as object) }
+    const json = typeof token === 'string' && token.length <= MAX_TOKEN_LENGTH ? unwrapCursor(scope, token) : undefined
+    if (json !== undefined) return { ...(parseExactJson(json) as object) }
   } catch {
     // Whatever is wrong with it, the caller gets the one message.
   }
@@ -35,8 +31,4 @@ export function checkPosition(position: unknown, length?: number): Position {
 
 export function refuseToken(): never {
   return fail('INVALID_CURSOR', 'The cursor is damaged, or is from another index or sort. Start again without it.')
-}
-
-function checksum(scope: string, json: string): string {
-  return hash('sha256', `${scope}\n${json}`, 'base64url').slice(0, CHECKSUM_LENGTH)
 }

@@ -80,15 +80,13 @@ export function largeValueFunction(names: StorageNames): string {
   const name = `$${key.length + 1}`
   return `
     create function ${names.qualified('large')}(${key.map(({ type }) => SQL_TYPES[type]).join(', ')}, text)
-    returns jsonb language plpgsql stable parallel safe security definer cost 1
-    ${SEALED} set enable_seqscan = off as $$
-    declare
-      oldest_readable bigint := (select cutoff from ${schema}.report_retention(${id}));
+    returns jsonb language plpgsql stable parallel safe security definer cost 1 ${SEALED} set enable_seqscan = off as $$
     begin
       return (
         select ${plainJson('c.value')} from ${heads} h join ${cells} c using (${names.keyColumns()})
-        where (${names.keyColumns('h')}) = (${key.map((_, at) => `$${at + 1}`).join(', ')})
-          and c.name = ${name} and c.version = ${headVersion('h', name)} and c.version >= oldest_readable);
+        where (${names.keyColumns('h')}) = (${key.map((_, at) => `$${at + 1}`).join(', ')}) and c.name = ${name}
+          and c.version = ${headVersion('h', name)}
+          and c.version >= (select cutoff from ${schema}.report_retention(${id})));
     end $$;
     grant execute on function ${names.qualified('large')} to public`
 }

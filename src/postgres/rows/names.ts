@@ -60,9 +60,12 @@ export class StorageNames {
     return this.key.map((_, at) => (alias ? `${alias}.k${at}` : `k${at}`)).join(', ')
   }
 
-  /** A key's values, from a key id in `jsonb`. */
-  keyFrom(id: string): string {
-    return this.key.map(({ type }, at) => fromText(type, `${id}->>${at}`)).join(', ')
+  /** The first `length` of a key's values, from a key id in `jsonb`. */
+  keyFrom(id: string, length: number = this.key.length): string {
+    return this.key
+      .slice(0, length)
+      .map(({ type }, at) => fromText(type, `${id}->>${at}`))
+      .join(', ')
   }
 
   /** The columns that store the first `length` of the key's, as a primary key has them. */
@@ -72,8 +75,7 @@ export class StorageNames {
 
   /** The values of {@link storedKey}, from a key id in `jsonb`. */
   storedKeyFrom(id: string, length: number = this.key.length): string {
-    const values = this.key.slice(0, length).map(({ type }, at) => fromText(type, `${id}->>${at}`))
-    return [...values, ...(this.distributed ? [routeOf(`${id}->>0`)] : [])].join(', ')
+    return this.keyFrom(id, length) + (this.distributed ? `, ${routeOf(`${id}->>0`)}` : '')
   }
 
   /** To add to a condition on `alias`: on Citus, it names the shard of a partition key given as text. */

@@ -2,6 +2,7 @@ import type { ChangeRecord } from '../../model/change-record.js'
 import type { Table } from '../../model/table.js'
 import { hasUncollectedChanges } from '../citus/changes.js'
 import type { Session, TextRow } from '../database.js'
+import { IN_STREAM, streamOf } from './selection.js'
 
 /** Which positions a stream holds, at one instant. */
 export interface Extent {
@@ -20,13 +21,6 @@ export interface Entry {
   readonly position: number
   readonly writtenAt: number
   readonly records: readonly ChangeRecord[]
-}
-
-/** Selects one stream's rows, in a statement whose first two parameters are {@link streamOf}. */
-export const IN_STREAM = 'table_id = $1 and stream_id = $2'
-
-export function streamOf({ id, stream }: Table): [number, number] {
-  return [id, stream?.id ?? 0]
 }
 
 export async function readExtent(session: Session, table: Table): Promise<Extent> {

@@ -2,7 +2,7 @@ import type { Table } from '../../model/table.js'
 import { collectChanges, dropUncollectedChanges } from '../citus/changes.js'
 import type { Session } from '../database.js'
 import type { RowStorage } from '../rows/storage.js'
-import { IN_STREAM, streamOf } from './log.js'
+import { IN_STREAM, streamOf } from './selection.js'
 
 /** An entry can hold megabytes, so a count alone would not keep a delete short. */
 const DELETED_BYTES = 64 * 1024 * 1024
